@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs rnic-emu for one card of a guest."""
+
+import os
+import secrets
+import shlex
+import socket
+import subprocess
+from pathlib import Path
+from typing import Optional
+
+from .cache import LabError
+from .machine import Machine
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+DEADLINE = 60
+FAULT_STATUS = 3
+
+
+def build_directory() -> Path:
+    """The meson build whose programs the lab uses."""
+    return Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
+
+
+class Card:
+    """An emulator, which ends when this process does."""
+
+    def __init__(self, machine: Machine, arguments: str, log: Path) -> None:
+        emulator = build_directory() / "bin/rnic-emu"
+        if not emulator.exists():
+            raise LabError(f"{emulator} is missing; build it, or set RNIC_BUILD")
+        self.socket_name = f"rnic-lab-{secrets.token_hex(8)}"
+        self._arguments = arguments
+        self._log = log
+        self._lifeline, theirs = socket.socketpair()
+        with theirs, open(log, "wb") as output:
+            self.process = subprocess.Popen(
+                machine.host_command([str(emulator), *shlex.split(arguments), "--socket",
+                                      f"@{self.socket_name}", f"--parent-fd={theirs.fileno()}"]),
+                stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[theirs.fileno()])
+
+    def wait_until_ready(self) -> None:
+        """Return once the emulator listens."""
+        self._lifeline.settimeout(DEADLINE)
+        try:
+            if self._lifeline.recv(16):
+                return
+        except TimeoutError:
+            pass
+        raise LabError(f"rnic-emu {self._arguments} did not start:\n{self.log()}")
+
+    def log(self) -> str:
+        """All that the emulator has printed: its faults, and its trace if that has no file."""
+        return self._log.read_text(errors="replace")
+
+    def stop(self, allow_faults: bool) -> Optional[str]:
+        """End the emulator. Returns what went wrong with it, if anything did."""
+        self._lifeline.close()
+        try:
+            status = self.process.wait(DEADLINE)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            status = self.process.wait()
+        if status == 0 or (status == FAULT_STATUS and allow_faults):
+            return None
+        what = "reported faults" if status == FAULT_STATUS else f"ended with status {status}"
+        lines = self.log().splitlines()
+        shown = [line for line in lines if ": fault: " in line][:20] or lines[-40:]
+        return "\n".join([f"rnic-emu {self._arguments} {what}:", *shown])
