@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Allocators of numbers: single ids, and aligned ranges. The caller serialises calls.
+ */
+
+#ifndef RNIC_IDS_H
+#define RNIC_IDS_H
+
+#include <stdint.h>
+
+/* Ids from `first` to `first + count - 1`. A freed id is reused as late as possible. */
+struct rnic_ids {
+	uint32_t first, count;
+	uint32_t fresh; /* how many have ever been taken */
+	uint32_t *freed, head, freed_count;
+};
+
+int rnic_ids_init(struct rnic_ids *ids, uint32_t first, uint32_t count);
+/* Does nothing to a zeroed allocator. */
+void rnic_ids_fini(struct rnic_ids *ids);
+/* Returns -ENOSPC, and logs nothing, when none is left. */
+int rnic_ids_take(struct rnic_ids *ids, uint32_t *id);
+void rnic_ids_give(struct rnic_ids *ids, uint32_t id);
+
+/* A space of addresses, such as a card's memory. Free space is merged, and taken lowest first. */
+struct rnic_ranges {
+	struct rnic_range {
+		uint64_t start, length;
+	} * free;
+	uint32_t free_count, room;
+	uint32_t pieces; /* added or taken: the most that can be free at once */
+};
+
+/* A zeroed allocator is empty. This adds space to it. */
+int rnic_ranges_add(struct rnic_ranges *ranges, uint64_t start, uint64_t length);
+void rnic_ranges_fini(struct rnic_ranges *ranges);
+/* `align` is a power of two. Returns -ENOSPC, and logs nothing, when no range is long enough. */
+int rnic_ranges_take(struct rnic_ranges *ranges, uint64_t length, uint64_t align, uint64_t *start);
+/* Takes what one rnic_ranges_take() was given and returned. */
+void rnic_ranges_give(struct rnic_ranges *ranges, uint64_t start, uint64_t length);
+
+#endif
