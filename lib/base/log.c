@@ -14,6 +14,8 @@
 
 static __thread char last_error[MESSAGE_SIZE];
 
+RTE_LOG_REGISTER(rnic_log_type, rnic, NOTICE);
+
 void
 rnic_log(uint32_t level, const char *format, ...)
 {
