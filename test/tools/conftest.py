@@ -1,0 +1,177 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Fixtures for tests that run the programs on the host.
+
+    def test_it_runs(run):
+        assert "Mmsg/s" in run("rnic-perf", "send_bw", "--iters", 100).stdout
+
+    def test_it_stops(start):
+        perf = start("rnic-perf", "send_bw", "--listen", ":0")
+        perf.expect(r"listening on (\\S+)")
+        perf.signal(signal.SIGINT)
+        perf.wait(status=-signal.SIGINT)
+
+A program's name is looked up in the build (RNIC_BUILD, or build/). Whatever it starts must be gone
+once it has been waited for, and whatever a test leaves running is killed.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
+DEADLINE = 120
+NOBODY = 65534
+
+# The emulated cards of one test run see each other, and no others.
+os.environ.setdefault("RNIC_EMU_NETWORK", f"test-{os.getpid()}")
+
+
+def wait_until(condition, what):
+    """Returns the first true value of condition(). `what` may be a function, too."""
+    deadline = time.monotonic() + DEADLINE
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(f"timed out waiting for {what() if callable(what) else what}")
+        time.sleep(0.01)
+    return value
+
+
+class Process:
+    """A program in a session of its own. Its output goes to files, so it never blocks."""
+
+    def __init__(self, program, *args, input=None, **popen):
+        built = BUILD / "bin" / program
+        self.command = [str(built if built.exists() else program), *map(str, args)]
+        self._files = {name: tempfile.TemporaryFile() for name in ("stdin", "stdout", "stderr")}
+        self._files["stdin"].write(input.encode() if isinstance(input, str) else input or b"")
+        self._files["stdin"].seek(0)
+        self.popen = subprocess.Popen(self.command, start_new_session=True,
+                                      **{**self._files, **popen})
+        self.pid = self.popen.pid
+
+    def _read(self, name):
+        fd = self._files[name].fileno()
+        return os.pread(fd, os.fstat(fd).st_size, 0).decode(errors="replace")
+
+    @property
+    def stdout(self):
+        return self._read("stdout")
+
+    @property
+    def stderr(self):
+        return self._read("stderr")
+
+    @property
+    def returncode(self):
+        return self.popen.poll()
+
+    def __str__(self):
+        return f"{' '.join(self.command)}\n{self.stdout[-4000:]}{self.stderr[-4000:]}"
+
+    def family(self):
+        """The ids of the live processes in its session: itself and all that it started."""
+        members = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            try:
+                state, _, _, session = stat.read_text().rpartition(")")[2].split()[:4]
+            except (OSError, ValueError):
+                continue
+            if int(session) == self.pid and state != "Z":
+                members.append(int(stat.parent.name))
+        return members
+
+    def expect(self, pattern):
+        """Waits for either output to match, and returns the match."""
+        def look():
+            ended = self.returncode is not None
+            match = re.search(pattern, self.stdout) or re.search(pattern, self.stderr)
+            assert match or not ended, f"ended without {pattern!r}: {self}"
+            return match
+        return wait_until(look, lambda: f"{pattern!r} from {self}")
+
+    def signal(self, number):
+        """SIGINT goes to the foreground group, as Ctrl-C does; any other to the program alone."""
+        (os.killpg if number == signal.SIGINT else os.kill)(self.pid, number)
+
+    def wait(self, status=0):
+        """Waits for it and all that it started to end. A `status` of None accepts any."""
+        wait_until(lambda: self.returncode is not None, lambda: f"the end of {self}")
+        assert status in (None, self.returncode), f"status {self.returncode} from {self}"
+        wait_until(lambda: not self.family(), lambda: f"the end of the children of {self}")
+        return self
+
+    def close(self):
+        for pid in self.family():
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+        self.popen.wait()
+        for file in self._files.values():
+            file.close()
+
+
+@pytest.fixture
+def start():
+    """start(program, *args, input=None, **Popen's arguments) gives a running Process."""
+    processes = []
+
+    def starter(*command, **options):
+        processes.append(Process(*command, **options))
+        return processes[-1]
+
+    yield starter
+    for process in processes:
+        process.close()
+
+
+@pytest.fixture
+def run(start):
+    """As start, but gives the Process once it has ended with `status` (None: with any)."""
+    return lambda *command, status=0, **options: start(*command, **options).wait(status)
+
+
+@pytest.fixture
+def until():
+    """until(condition, what) polls, with a deadline."""
+    return wait_until
+
+
+@pytest.fixture
+def unprivileged():
+    """Arguments for run and start: an ordinary user whose runtime directory cannot be made."""
+    options = {"env": {**os.environ, "XDG_RUNTIME_DIR": "/proc/none", "HOME": "/proc/none"}}
+    if os.geteuid() == 0:
+        if not all(path.stat().st_mode & 0o001 for path in (BUILD, *BUILD.parents)):
+            pytest.skip(f"only its owner can reach {BUILD}")
+        options.update(user=NOBODY, group=NOBODY, extra_groups=[], cwd="/")
+    return options
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """tool(name) gives an installed program's path. Without it a test skips, or fails in CI."""
+    def find(name):
+        path = shutil.which(name)
+        if not path:
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is missing")
+        return path
+    return find
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    return CHECKOUT
+
+
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
