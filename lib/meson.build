@@ -5,3 +5,5 @@ public_include = include_directories('rnicdev')
 internal_include = [include_directories('.'), public_include]
 
 subdir('base')
+subdir('wire')
+subdir('cm')

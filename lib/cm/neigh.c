@@ -1,0 +1,312 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The table of neighbours.
+ *
+ * An entry lives for a fixed time from when its station last spoke, and is then asked for again by
+ * whoever next needs it. Connections keep the MAC address that they started with.
+ */
+
+#include "neigh.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include <rte_common.h>
+
+#include "base/addr.h"
+#include "base/log.h"
+
+#define LIFETIME_NS    (60 * RNIC_NS_PER_S)
+#define FIRST_RETRY_NS (25 * RNIC_NS_PER_MS) /* doubled each time: 3.2 s in all */
+#define MAX_REQUESTS   7
+/* Stations that only asked about us are not remembered beyond this many entries. */
+#define MAX_UNASKED 4096
+
+struct entry {
+	struct rnic_addr ip; /* first, as the key */
+	uint8_t mac[RNIC_MAC_SIZE];
+	bool known;
+	unsigned int requests;
+	struct rnic_neigh *neigh;
+	struct rnic_timer timer; /* asks again or, once known, ends the entry */
+	LIST_HEAD(query_list, rnic_neigh_query) queries;
+};
+
+struct rnic_neigh {
+	struct rnic_neigh_conf conf;
+	void *entries; /* a tsearch() tree */
+	uint32_t count;
+};
+
+static int
+compare_ips(const void *a, const void *b)
+{
+	return memcmp(a, b, RTE_SIZEOF_FIELD(struct rnic_addr, ip));
+}
+
+static struct entry *
+find_entry(struct rnic_neigh *neigh, const struct rnic_addr *ip)
+{
+	struct entry **found = tfind(ip, &neigh->entries, compare_ips);
+
+	return found ? *found : NULL;
+}
+
+static void
+free_entry(void *object)
+{
+	struct entry *entry = object;
+
+	while (!LIST_EMPTY(&entry->queries))
+		rnic_neigh_cancel(LIST_FIRST(&entry->queries));
+	rnic_cm_timer_stop(&entry->neigh->conf.clock, &entry->timer);
+	free(entry);
+}
+
+static void
+answer_queries(struct entry *entry, int error)
+{
+	struct rnic_neigh_query *query;
+
+	while ((query = LIST_FIRST(&entry->queries))) {
+		rnic_neigh_cancel(query);
+		memcpy(query->mac, entry->mac, RNIC_MAC_SIZE);
+		query->done(query, error);
+	}
+}
+
+/* A frame from us, yet to be addressed. */
+static struct rnic_arp
+own_frame(const struct rnic_neigh *neigh)
+{
+	struct rnic_arp arp = {.sender = neigh->conf.net.ip, .eth.vlan_tci = neigh->conf.net.vlan};
+
+	memcpy(arp.eth.src, neigh->conf.mac, RNIC_MAC_SIZE);
+	memcpy(arp.mac, neigh->conf.mac, RNIC_MAC_SIZE);
+	return arp;
+}
+
+static void
+send_frame(const struct rnic_neigh *neigh, const struct rnic_arp *arp)
+{
+	uint8_t frame[RNIC_ARP_MAX_FRAME];
+
+	neigh->conf.send(neigh->conf.arg, frame, rnic_arp_build(frame, arp));
+}
+
+static void
+ask(struct entry *entry)
+{
+	struct rnic_neigh *neigh = entry->neigh;
+	struct rnic_arp request = own_frame(neigh);
+
+	request.target = entry->ip;
+	rnic_arp_group_mac(&entry->ip, request.eth.dst);
+	rnic_cm_timer_start(&neigh->conf.clock, &entry->timer, FIRST_RETRY_NS << entry->requests++);
+	send_frame(neigh, &request);
+}
+
+static void
+entry_expired(struct rnic_timer *timer)
+{
+	struct entry *entry = container_of(timer, struct entry, timer);
+
+	if (!entry->known && entry->requests < MAX_REQUESTS && !LIST_EMPTY(&entry->queries)) {
+		ask(entry);
+		return;
+	}
+	tdelete(entry, &entry->neigh->entries, compare_ips);
+	entry->neigh->count--;
+	answer_queries(entry, -EHOSTUNREACH);
+	free_entry(entry);
+}
+
+static struct entry *
+add_entry(struct rnic_neigh *neigh, const struct rnic_addr *ip)
+{
+	struct entry *entry = calloc(1, sizeof(*entry));
+
+	if (!entry)
+		return NULL;
+	entry->ip = *ip;
+	entry->neigh = neigh;
+	entry->timer.expired = entry_expired;
+	if (!tsearch(entry, &neigh->entries, compare_ips)) {
+		free(entry);
+		return NULL;
+	}
+	neigh->count++;
+	return entry;
+}
+
+int
+rnic_neigh_create(const struct rnic_neigh_conf *conf, struct rnic_neigh **neigh)
+{
+	*neigh = calloc(1, sizeof(**neigh));
+	if (!*neigh)
+		return RNIC_FAIL(ENOMEM, "no memory for a table of neighbours");
+	(*neigh)->conf = *conf;
+	return 0;
+}
+
+void
+rnic_neigh_destroy(struct rnic_neigh *neigh)
+{
+	if (neigh)
+		tdestroy(neigh->entries, free_entry);
+	free(neigh);
+}
+
+static bool
+is_on_link(const struct rnic_net_conf *net, const struct rnic_addr *ip)
+{
+	static const struct rnic_addr link_local = {{0xfe, 0x80}};
+
+	return rnic_addr_is_ipv4(ip) == rnic_addr_is_ipv4(&net->ip) &&
+	       (rnic_addr_same_subnet(ip, &net->ip, net->prefix_len) ||
+		rnic_addr_same_subnet(ip, &link_local, 10));
+}
+
+static bool
+is_unicast(const struct rnic_addr *ip)
+{
+	bool group = rnic_addr_is_ipv4(ip) ? ip->ip[12] >= 224 : ip->ip[0] == 0xff;
+
+	return !group && !rnic_addr_is_any(ip) && !rnic_addr_is_loopback(ip);
+}
+
+static int
+check_route(const struct rnic_net_conf *net, const struct rnic_addr *peer)
+{
+	if (!is_unicast(peer))
+		return RNIC_FAIL(ENETUNREACH, "%s is not the address of a station on an Ethernet",
+				 RNIC_ADDR_TEXT(peer));
+	if (rnic_addr_is_ipv4(peer) != rnic_addr_is_ipv4(&net->ip))
+		return RNIC_FAIL(ENETUNREACH,
+				 "%s cannot be reached from %s: give the device an ip= of the "
+				 "peer's IP version",
+				 RNIC_ADDR_TEXT(peer), RNIC_ADDR_TEXT(&net->ip));
+	if (!is_on_link(net, peer) && !net->has_gateway)
+		return RNIC_FAIL(ENETUNREACH,
+				 "%s is outside the subnet of %s: give the device a gateway=",
+				 RNIC_ADDR_TEXT(peer), RNIC_ADDR_TEXT(&net->ip));
+	return 0;
+}
+
+static const struct rnic_addr *
+next_hop(const struct rnic_net_conf *net, const struct rnic_addr *peer)
+{
+	return is_on_link(net, peer) ? peer : &net->gateway;
+}
+
+int
+rnic_neigh_resolve(struct rnic_neigh *neigh, const struct rnic_addr *peer,
+		   struct rnic_neigh_query *query)
+{
+	const struct rnic_addr *hop = next_hop(&neigh->conf.net, peer);
+	struct entry *entry;
+	int error;
+
+	if (rnic_addr_same_ip(peer, &neigh->conf.net.ip)) {
+		memcpy(query->mac, neigh->conf.mac, RNIC_MAC_SIZE);
+		return 0;
+	}
+	error = check_route(&neigh->conf.net, peer);
+	if (error)
+		return error;
+	entry = find_entry(neigh, hop);
+	if (entry && entry->known) {
+		memcpy(query->mac, entry->mac, RNIC_MAC_SIZE);
+		return 0;
+	}
+	if (!entry && !(entry = add_entry(neigh, hop)))
+		return RNIC_FAIL(ENOMEM, "no memory to look for %s", RNIC_ADDR_TEXT(hop));
+	if (LIST_EMPTY(&entry->queries))
+		entry->requests = 0;
+	query->pending = true;
+	LIST_INSERT_HEAD(&entry->queries, query, link);
+	if (entry->requests == 0)
+		ask(entry);
+	return -EINPROGRESS;
+}
+
+void
+rnic_neigh_cancel(struct rnic_neigh_query *query)
+{
+	if (query->pending)
+		LIST_REMOVE(query, link);
+	query->pending = false;
+}
+
+void
+rnic_neigh_forget(struct rnic_neigh *neigh, const struct rnic_addr *peer)
+{
+	struct entry *entry = find_entry(neigh, next_hop(&neigh->conf.net, peer));
+
+	if (entry && LIST_EMPTY(&entry->queries))
+		entry->known = false;
+}
+
+static void
+learn(struct rnic_neigh *neigh, const struct rnic_arp *arp, bool for_us)
+{
+	struct entry *entry = find_entry(neigh, &arp->sender);
+
+	if (!entry && for_us && neigh->count < MAX_UNASKED && is_unicast(&arp->sender) &&
+	    is_on_link(&neigh->conf.net, &arp->sender))
+		entry = add_entry(neigh, &arp->sender);
+	if (!entry)
+		return;
+	memcpy(entry->mac, arp->mac, RNIC_MAC_SIZE);
+	entry->known = true;
+	rnic_cm_timer_start(&neigh->conf.clock, &entry->timer, LIFETIME_NS);
+	answer_queries(entry, 0);
+}
+
+static void
+reply(struct rnic_neigh *neigh, const struct rnic_arp *request)
+{
+	struct rnic_arp answer = own_frame(neigh);
+
+	answer.is_reply = true;
+	answer.target = request->sender;
+	memcpy(answer.eth.dst, request->mac, RNIC_MAC_SIZE);
+	/* RFC 4861, 7.2.4: a station that has no address yet hears only the group. */
+	if (rnic_addr_is_any(&request->sender) && !rnic_addr_is_ipv4(&request->sender))
+		rnic_arp_address_to_all(&answer);
+	send_frame(neigh, &answer);
+}
+
+bool
+rnic_neigh_input(struct rnic_neigh *neigh, const void *frame, size_t length)
+{
+	const struct rnic_net_conf *net = &neigh->conf.net;
+	struct rnic_arp arp;
+	uint32_t vlan;
+	bool for_us;
+
+	if (!rnic_arp_parse(frame, length, &arp) || !rnic_mac_is_unicast(arp.mac))
+		return false;
+	vlan = arp.eth.vlan_tci & RNIC_VLAN_ID_MASK;
+	if (vlan && vlan != net->vlan)
+		return false;
+	for_us = rnic_addr_same_ip(&arp.target, &net->ip);
+	if (rnic_addr_same_ip(&arp.sender, &net->ip)) {
+		if (memcmp(arp.mac, neigh->conf.mac, RNIC_MAC_SIZE) != 0)
+			RNIC_LOG(WARNING, "%s also uses the address %s: give one of them another",
+				 RNIC_MAC_TEXT(arp.mac), RNIC_ADDR_TEXT(&net->ip));
+		return for_us;
+	}
+	if (for_us && !arp.is_reply)
+		reply(neigh, &arp);
+	learn(neigh, &arp, for_us);
+	return for_us;
+}
+
+void
+rnic_neigh_announce(struct rnic_neigh *neigh)
+{
+	struct rnic_arp arp = own_frame(neigh);
+
+	rnic_arp_address_to_all(&arp);
+	send_frame(neigh, &arp);
+}
