@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * The table of neighbours.
  *
- * An entry lives for a fixed time from when its station last spoke, and is then asked for again by
+ * A station is known for a fixed time from when it last spoke, and is then asked for again by
  * whoever next needs it. Connections keep the MAC address that they started with.
  */
 
@@ -18,22 +18,22 @@
 #define LIFETIME_NS    (60 * RNIC_NS_PER_S)
 #define FIRST_RETRY_NS (25 * RNIC_NS_PER_MS) /* doubled each time: 3.2 s in all */
 #define MAX_REQUESTS   7
-/* Stations that only asked about us are not remembered beyond this many entries. */
+/* Stations that only asked about us are not remembered beyond this many. */
 #define MAX_UNASKED 4096
 
-struct entry {
+struct station {
 	struct rnic_addr ip; /* first, as the key */
 	uint8_t mac[RNIC_MAC_SIZE];
 	bool known;
 	unsigned int requests;
 	struct rnic_neigh *neigh;
-	struct rnic_timer timer; /* asks again or, once known, ends the entry */
+	struct rnic_timer timer; /* asks again or, once known, forgets it */
 	LIST_HEAD(query_list, rnic_neigh_query) queries;
 };
 
 struct rnic_neigh {
 	struct rnic_neigh_conf conf;
-	void *entries; /* a tsearch() tree */
+	void *stations; /* a tsearch() tree */
 	uint32_t count;
 };
 
@@ -43,33 +43,33 @@ compare_ips(const void *a, const void *b)
 	return memcmp(a, b, RTE_SIZEOF_FIELD(struct rnic_addr, ip));
 }
 
-static struct entry *
-find_entry(struct rnic_neigh *neigh, const struct rnic_addr *ip)
+static struct station *
+find_station(struct rnic_neigh *neigh, const struct rnic_addr *ip)
 {
-	struct entry **found = tfind(ip, &neigh->entries, compare_ips);
+	struct station **found = tfind(ip, &neigh->stations, compare_ips);
 
 	return found ? *found : NULL;
 }
 
 static void
-free_entry(void *object)
+free_station(void *object)
 {
-	struct entry *entry = object;
+	struct station *station = object;
 
-	while (!LIST_EMPTY(&entry->queries))
-		rnic_neigh_cancel(LIST_FIRST(&entry->queries));
-	rnic_cm_timer_stop(&entry->neigh->conf.clock, &entry->timer);
-	free(entry);
+	while (!LIST_EMPTY(&station->queries))
+		rnic_neigh_cancel(LIST_FIRST(&station->queries));
+	rnic_cm_timer_stop(&station->neigh->conf.clock, &station->timer);
+	free(station);
 }
 
 static void
-answer_queries(struct entry *entry, int error)
+answer_queries(struct station *station, int error)
 {
 	struct rnic_neigh_query *query;
 
-	while ((query = LIST_FIRST(&entry->queries))) {
+	while ((query = LIST_FIRST(&station->queries))) {
 		rnic_neigh_cancel(query);
-		memcpy(query->mac, entry->mac, RNIC_MAC_SIZE);
+		memcpy(query->mac, station->mac, RNIC_MAC_SIZE);
 		query->done(query, error);
 	}
 }
@@ -94,48 +94,49 @@ send_frame(const struct rnic_neigh *neigh, const struct rnic_arp *arp)
 }
 
 static void
-ask(struct entry *entry)
+ask(struct station *station)
 {
-	struct rnic_neigh *neigh = entry->neigh;
+	struct rnic_neigh *neigh = station->neigh;
 	struct rnic_arp request = own_frame(neigh);
 
-	request.target = entry->ip;
-	rnic_arp_group_mac(&entry->ip, request.eth.dst);
-	rnic_cm_timer_start(&neigh->conf.clock, &entry->timer, FIRST_RETRY_NS << entry->requests++);
+	request.target = station->ip;
+	rnic_arp_group_mac(&station->ip, request.eth.dst);
+	rnic_cm_timer_start(&neigh->conf.clock, &station->timer,
+			    FIRST_RETRY_NS << station->requests++);
 	send_frame(neigh, &request);
 }
 
 static void
-entry_expired(struct rnic_timer *timer)
+station_expired(struct rnic_timer *timer)
 {
-	struct entry *entry = container_of(timer, struct entry, timer);
+	struct station *station = container_of(timer, struct station, timer);
 
-	if (!entry->known && entry->requests < MAX_REQUESTS && !LIST_EMPTY(&entry->queries)) {
-		ask(entry);
+	if (!station->known && station->requests < MAX_REQUESTS && !LIST_EMPTY(&station->queries)) {
+		ask(station);
 		return;
 	}
-	tdelete(entry, &entry->neigh->entries, compare_ips);
-	entry->neigh->count--;
-	answer_queries(entry, -EHOSTUNREACH);
-	free_entry(entry);
+	tdelete(station, &station->neigh->stations, compare_ips);
+	station->neigh->count--;
+	answer_queries(station, -EHOSTUNREACH);
+	free_station(station);
 }
 
-static struct entry *
-add_entry(struct rnic_neigh *neigh, const struct rnic_addr *ip)
+static struct station *
+add_station(struct rnic_neigh *neigh, const struct rnic_addr *ip)
 {
-	struct entry *entry = calloc(1, sizeof(*entry));
+	struct station *station = calloc(1, sizeof(*station));
 
-	if (!entry)
+	if (!station)
 		return NULL;
-	entry->ip = *ip;
-	entry->neigh = neigh;
-	entry->timer.expired = entry_expired;
-	if (!tsearch(entry, &neigh->entries, compare_ips)) {
-		free(entry);
+	station->ip = *ip;
+	station->neigh = neigh;
+	station->timer.expired = station_expired;
+	if (!tsearch(station, &neigh->stations, compare_ips)) {
+		free(station);
 		return NULL;
 	}
 	neigh->count++;
-	return entry;
+	return station;
 }
 
 int
@@ -152,7 +153,7 @@ void
 rnic_neigh_destroy(struct rnic_neigh *neigh)
 {
 	if (neigh)
-		tdestroy(neigh->entries, free_entry);
+		tdestroy(neigh->stations, free_station);
 	free(neigh);
 }
 
@@ -203,7 +204,7 @@ rnic_neigh_resolve(struct rnic_neigh *neigh, const struct rnic_addr *peer,
 		   struct rnic_neigh_query *query)
 {
 	const struct rnic_addr *hop = next_hop(&neigh->conf.net, peer);
-	struct entry *entry;
+	struct station *station;
 	int error;
 
 	if (rnic_addr_same_ip(peer, &neigh->conf.net.ip)) {
@@ -213,19 +214,19 @@ rnic_neigh_resolve(struct rnic_neigh *neigh, const struct rnic_addr *peer,
 	error = check_route(&neigh->conf.net, peer);
 	if (error)
 		return error;
-	entry = find_entry(neigh, hop);
-	if (entry && entry->known) {
-		memcpy(query->mac, entry->mac, RNIC_MAC_SIZE);
+	station = find_station(neigh, hop);
+	if (station && station->known) {
+		memcpy(query->mac, station->mac, RNIC_MAC_SIZE);
 		return 0;
 	}
-	if (!entry && !(entry = add_entry(neigh, hop)))
+	if (!station && !(station = add_station(neigh, hop)))
 		return RNIC_FAIL(ENOMEM, "no memory to look for %s", RNIC_ADDR_TEXT(hop));
-	if (LIST_EMPTY(&entry->queries))
-		entry->requests = 0;
+	if (LIST_EMPTY(&station->queries))
+		station->requests = 0;
 	query->pending = true;
-	LIST_INSERT_HEAD(&entry->queries, query, link);
-	if (entry->requests == 0)
-		ask(entry);
+	LIST_INSERT_HEAD(&station->queries, query, link);
+	if (station->requests == 0)
+		ask(station);
 	return -EINPROGRESS;
 }
 
@@ -240,26 +241,26 @@ rnic_neigh_cancel(struct rnic_neigh_query *query)
 void
 rnic_neigh_forget(struct rnic_neigh *neigh, const struct rnic_addr *peer)
 {
-	struct entry *entry = find_entry(neigh, next_hop(&neigh->conf.net, peer));
+	struct station *station = find_station(neigh, next_hop(&neigh->conf.net, peer));
 
-	if (entry && LIST_EMPTY(&entry->queries))
-		entry->known = false;
+	if (station && LIST_EMPTY(&station->queries))
+		station->known = false;
 }
 
 static void
 learn(struct rnic_neigh *neigh, const struct rnic_arp *arp, bool for_us)
 {
-	struct entry *entry = find_entry(neigh, &arp->sender);
+	struct station *station = find_station(neigh, &arp->sender);
 
-	if (!entry && for_us && neigh->count < MAX_UNASKED && is_unicast(&arp->sender) &&
+	if (!station && for_us && neigh->count < MAX_UNASKED && is_unicast(&arp->sender) &&
 	    is_on_link(&neigh->conf.net, &arp->sender))
-		entry = add_entry(neigh, &arp->sender);
-	if (!entry)
+		station = add_station(neigh, &arp->sender);
+	if (!station)
 		return;
-	memcpy(entry->mac, arp->mac, RNIC_MAC_SIZE);
-	entry->known = true;
-	rnic_cm_timer_start(&neigh->conf.clock, &entry->timer, LIFETIME_NS);
-	answer_queries(entry, 0);
+	memcpy(station->mac, arp->mac, RNIC_MAC_SIZE);
+	station->known = true;
+	rnic_cm_timer_start(&neigh->conf.clock, &station->timer, LIFETIME_NS);
+	answer_queries(station, 0);
 }
 
 static void
