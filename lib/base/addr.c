@@ -136,26 +136,32 @@ split_port(char **text)
 	return colon + 1;
 }
 
-int
-rnic_addr_parse(const char *text, struct rnic_addr *addr)
+bool
+rnic_addr_read(const char *text, struct rnic_addr *addr)
 {
 	char copy[2 * RNIC_ADDR_STRING_SIZE], *ip, *port_text;
 	uint64_t port = 0;
 
-	if (!text || snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
-		return RNIC_FAIL(EINVAL, "an address is missing or too long");
+	if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
+		return false;
 	ip = rnic_trim(copy);
 	port_text = split_port(&ip);
-	if (!parse_ip(rnic_trim(ip), addr))
-		return RNIC_FAIL(EINVAL,
-				 "\"%s\" is not an address: write it in numbers, such as "
-				 "192.0.2.1:7000 or [2001:db8::1]:7000",
-				 text);
-	if (port_text && (!rnic_parse_number(port_text, &port) || port > UINT16_MAX))
-		return RNIC_FAIL(EINVAL, "the port in \"%s\" is not a number from 0 to 65535",
-				 text);
+	if (!parse_ip(rnic_trim(ip), addr) ||
+	    (port_text && (!rnic_parse_number(port_text, &port) || port > UINT16_MAX)))
+		return false;
 	addr->port = (uint16_t)port;
-	return 0;
+	return true;
+}
+
+int
+rnic_addr_parse(const char *text, struct rnic_addr *addr)
+{
+	if (text && rnic_addr_read(text, addr))
+		return 0;
+	return RNIC_FAIL(EINVAL,
+			 "\"%s\" is not an address: write it in numbers, with a port up to 65535, "
+			 "such as 192.0.2.1:7000 or [2001:db8::1]:7000",
+			 text ? text : "");
 }
 
 char *

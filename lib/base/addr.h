@@ -14,6 +14,9 @@
 /* An address as text, in a buffer that lasts to the end of the enclosing block. */
 #define RNIC_ADDR_TEXT(addr) rnic_addr_format(addr, (char[RNIC_ADDR_STRING_SIZE]){0})
 
+/* As rnic_addr_parse(), but it logs nothing. */
+bool rnic_addr_read(const char *text, struct rnic_addr *addr);
+
 /* `ipv4` is in network byte order, here and below. */
 struct rnic_addr rnic_addr_from_ipv4(uint32_t ipv4, uint16_t port);
 uint32_t rnic_addr_ipv4(const struct rnic_addr *addr);

@@ -33,7 +33,10 @@ struct rnic_event_slot {
 	bool queued;
 };
 
-/* What is known of the other end. Leave zero what the transport does not tell. */
+/*
+ * What is known of the other end. Leave zero what the transport does not tell, except for a
+ * request's depths, which are then the device's limits.
+ */
 struct rnic_peer {
 	struct rnic_addr local;
 	struct rnic_addr addr;
@@ -65,11 +68,14 @@ struct rnic_dev {
 	TAILQ_HEAD(, rnic_listener) listeners;
 	TAILQ_HEAD(, rnic_request) requests;
 	uint32_t qp_count, cq_count, region_count;
+	bool published; /* open, and not closing */
 	bool failed;
 	struct {
 		pthread_t thread;
-		pthread_cond_t ran;
-		bool stop;
+		pthread_cond_t ran;    /* the loop has had a turn */
+		pthread_cond_t served; /* a contender has had the lock */
+		unsigned int contenders;
+		bool running;
 	} control;
 	struct {
 		pthread_mutex_t lock; /* taken last */
@@ -137,8 +143,8 @@ struct rnic_qp {
 
 	/*
 	 * Checked, with defaults filled in and `recv_cq` never NULL. The queues hold exactly these
-	 * depths, however large the rings, because CQ room was reserved for that many. With an SRQ,
-	 * `recv_depth` is 0.
+	 * depths, however large the rings, because CQ room was reserved for that many. Only
+	 * `recv_depth` and `max_inline` may be 0, as the former is with an SRQ.
 	 */
 	struct rnic_qp_conf conf;
 	struct rnic_dev *dev;
@@ -273,6 +279,9 @@ extern const struct rnic_driver *const rnic_drivers[];
  */
 bool rnic_dev_wait(struct rnic_dev *dev, uint64_t deadline);
 void rnic_dev_wake(struct rnic_dev *dev);
+
+/* Returns 0 if DPDK's EAL is running, or fails with a message that `user` needs it. */
+int rnic_eal_require(const char *user);
 
 /* Zeroed memory for rings, from DPDK's heap, on the device's NUMA node if it has room. */
 struct rnic_dma {

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Making, draining and destroying queue pairs.
+ */
+
+#include "base/wr.h"
+#include "internal.h"
+
+#define DEFAULT_INLINE 64U
+
+static const enum rnic_cap type_caps[] = {
+	[RNIC_QP_RC] = RNIC_CAP_RC,
+	[RNIC_QP_UC] = RNIC_CAP_UC,
+	[RNIC_QP_UD] = RNIC_CAP_UD,
+};
+
+static uint32_t
+allowed_opcodes(enum rnic_qp_type type, uint64_t caps)
+{
+	uint32_t opcodes = RNIC_OPS(SEND) | (caps & RNIC_CAP_SEND_IMM ? RNIC_OPS(SEND_IMM) : 0);
+
+	if (type != RNIC_QP_UD)
+		opcodes |= RNIC_OPS(WRITE) | (caps & RNIC_CAP_WRITE_IMM ? RNIC_OPS(WRITE_IMM) : 0);
+	if (type == RNIC_QP_RC)
+		opcodes |= (caps & RNIC_CAP_READ ? RNIC_OPS(READ) : 0) |
+			   (caps & RNIC_CAP_ATOMIC ? RNIC_OPS_ATOMIC : 0);
+	return opcodes;
+}
+
+static int
+check_handles(const struct rnic_dev *dev, const struct rnic_qp_conf *conf)
+{
+	if (!conf->cq)
+		return RNIC_FAIL(EINVAL, "%s: a QP needs a CQ; start from rnic_qp_defaults()",
+				 dev->info.name);
+	if (conf->cq->dev != dev || conf->recv_cq->dev != dev ||
+	    (conf->srq && conf->srq->pd->dev != dev))
+		return RNIC_FAIL(EINVAL, "%s: a QP's CQs and SRQ must be of the same device",
+				 dev->info.name);
+	return 0;
+}
+
+static int
+read_conf(const struct rnic_dev *dev, const struct rnic_qp_conf *given, struct rnic_qp_conf *conf)
+{
+	const struct rnic_dev_info *info = &dev->info;
+	int ret;
+
+	*conf = rnic_qp_defaults(NULL);
+	ret = RNIC_COPY_IN(conf, given, context);
+	if (ret < 0)
+		return ret;
+	if (!conf->recv_cq)
+		conf->recv_cq = conf->cq;
+	if (conf->max_inline == RNIC_AUTO)
+		conf->max_inline = RTE_MIN(DEFAULT_INLINE, info->max_inline);
+	if (conf->srq) {
+		conf->recv_depth = 0;
+		conf->max_recv_sge = conf->srq->max_sge;
+	}
+	conf->max_send_sge = RTE_MAX(conf->max_send_sge, 1U);
+	conf->max_recv_sge = RTE_MAX(conf->max_recv_sge, 1U);
+	if ((unsigned int)conf->type >= RTE_DIM(type_caps))
+		return RNIC_FAIL(EINVAL, "%s: %d is not a type of QP", info->name, conf->type);
+	return check_handles(dev, conf)
+		       ?: rnic_check_cap(dev, type_caps[conf->type])
+		       ?: rnic_check_range(dev, "send_depth", conf->send_depth, 1, info->max_send_depth)
+		       ?: rnic_check_range(dev, "recv_depth", conf->recv_depth, 0, info->max_recv_depth)
+		       ?: rnic_check_range(dev, "max_send_sge", conf->max_send_sge, 1, info->max_send_sge)
+		       ?: rnic_check_range(dev, "max_recv_sge", conf->max_recv_sge, 1, info->max_recv_sge)
+		       ?: rnic_check_range(dev, "max_inline", conf->max_inline, 0, info->max_inline);
+}
+
+static void
+free_qp(struct rnic_qp *qp)
+{
+	free(qp->history);
+	free(qp);
+}
+
+static struct rnic_qp *
+allocate(struct rnic_pd *pd, const struct rnic_qp_conf *conf)
+{
+	struct rnic_dev *dev = pd->dev;
+	struct rnic_qp *qp = rnic_object_alloc(dev->ops->qp_size, sizeof(*qp));
+
+	if (!qp)
+		return NULL;
+	qp->history = rnic_object_alloc(0, sizeof(*qp->history));
+	if (!qp->history) {
+		free(qp);
+		return NULL;
+	}
+	qp->conf = *conf;
+	qp->dev = dev;
+	qp->pd = pd;
+	qp->opcodes = allowed_opcodes(conf->type, dev->info.caps);
+	qp->max_message = conf->type == RNIC_QP_UD ? dev->info.mtu : dev->info.max_message;
+	qp->psn = arc4random() & RNIC_FIRST_PSN_MASK;
+	rnic_qp_start_idle(qp);
+	return qp;
+}
+
+static int
+start(struct rnic_qp *qp)
+{
+	struct rnic_dev *dev = qp->dev;
+	int ret =
+		rnic_check_room(dev, "QPs", dev->qp_count, dev->info.max_qps) ?: rnic_cq_attach(qp);
+
+	if (ret < 0)
+		return ret;
+	ret = dev->ops->qp_create(qp);
+	if (ret < 0) {
+		rnic_cq_detach(qp);
+		rnic_qp_withdraw_events(qp);
+		return ret;
+	}
+	rnic_qp_finish_creating(qp);
+	TAILQ_INSERT_TAIL(&dev->qps, qp, link);
+	dev->qp_count++;
+	qp->pd->users++;
+	if (qp->conf.srq)
+		qp->conf.srq->users++;
+	return 0;
+}
+
+int
+rnic_qp_create(struct rnic_pd *pd, const struct rnic_qp_conf *given, struct rnic_qp **out)
+{
+	struct rnic_qp_conf conf;
+	struct rnic_qp *qp;
+	int ret = read_conf(pd->dev, given, &conf);
+
+	if (ret < 0)
+		return ret;
+	qp = allocate(pd, &conf);
+	if (!qp)
+		return -ENOMEM;
+	rnic_dev_lock(pd->dev);
+	ret = start(qp);
+	rnic_dev_unlock(pd->dev);
+	if (ret == 0)
+		*out = qp;
+	else
+		free_qp(qp);
+	return ret;
+}
+
+static int
+drain(struct rnic_qp *qp, uint64_t deadline)
+{
+	rnic_qp_begin_closing(qp);
+	return qp->dev->ops->qp_drain(qp, deadline);
+}
+
+int
+rnic_qp_drain(struct rnic_qp *qp)
+{
+	int ret;
+
+	rnic_dev_lock(qp->dev);
+	ret = drain(qp, rnic_deadline_ms(RNIC_DRAIN_MS));
+	rnic_dev_unlock(qp->dev);
+	return ret;
+}
+
+int
+rnic_qp_release(struct rnic_qp *qp, uint64_t drain_deadline)
+{
+	struct rnic_dev *dev = qp->dev;
+	int ret = drain(qp, drain_deadline);
+
+	TAILQ_REMOVE(&dev->qps, qp, link);
+	dev->qp_count--;
+	dev->ops->qp_destroy(qp);
+	rnic_qp_withdraw_events(qp);
+	rnic_cq_detach(qp);
+	qp->pd->users--;
+	if (qp->conf.srq)
+		qp->conf.srq->users--;
+	free_qp(qp);
+	return ret;
+}
+
+int
+rnic_qp_destroy(struct rnic_qp *qp)
+{
+	struct rnic_dev *dev = qp->dev;
+	int ret;
+
+	rnic_dev_lock(dev);
+	ret = rnic_qp_release(qp, rnic_deadline_ms(RNIC_DRAIN_MS));
+	rnic_dev_unlock(dev);
+	return ret;
+}
