@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * A gate is a lock that costs its owner two plain stores and a load.
+ *
+ * The owner stores `inside` and then loads `diverted`. Another thread stores `diverted`, calls
+ * membarrier(2) and then loads `inside`. That call is a full barrier in every running thread of
+ * the process, so at least one of the two sees the other's store.
+ *
+ * Each CQ and SRQ has a gate. Those that a QP ties together have one owner, who enters only one of
+ * them; any other thread holds them all.
+ */
+
+#ifndef RNIC_SOFT_GATE_H
+#define RNIC_SOFT_GATE_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+/* A set of gates, each with a count. Empty when zeroed. */
+struct soft_set {
+	struct soft_member {
+		struct soft_gate *gate;
+		uint32_t count;
+	} * members;
+	uint32_t size;
+};
+
+struct soft_gate {
+	uint8_t inside;
+	bool diverted;
+	struct soft_set ties;
+	uint64_t held_in; /* the round of holds that has it */
+	struct soft_gate *next_held;
+	LIST_ENTRY(soft_gate) link;
+};
+
+/* All the gates of a device. Threads other than owners serialise their calls. */
+struct soft_gates {
+	pthread_mutex_t lock; /* taken while any gate is held */
+	uint32_t waiting;     /* owners that want it */
+	uint32_t holds;
+	uint64_t round;
+	LIST_HEAD(, soft_gate) all;
+};
+
+int soft_set_add(struct soft_set *set, struct soft_gate *gate);
+void soft_set_remove(struct soft_set *set, struct soft_gate *gate);
+
+int soft_gates_init(struct soft_gates *gates);
+void soft_gates_fini(struct soft_gates *gates);
+void soft_gate_add(struct soft_gates *gates, struct soft_gate *gate);
+void soft_gate_remove(struct soft_gate *gate);
+
+/* Both are held. Tying a gate to itself does nothing. */
+int soft_gate_tie(struct soft_gate *a, struct soft_gate *b);
+void soft_gate_untie(struct soft_gate *a, struct soft_gate *b);
+
+/* Holds nest, and the last release lets go of every gate. */
+void soft_gate_hold(struct soft_gates *gates, struct soft_gate *gate);
+void soft_gates_release(struct soft_gates *gates);
+
+/* Returns once every owner that was inside has left. It stops nobody. */
+void soft_gates_quiesce(struct soft_gates *gates);
+
+/* For an owner that soft_gate_try_enter() turned away. */
+void soft_gate_enter_diverted(struct soft_gates *gates, struct soft_gate *gate);
+
+static inline bool
+soft_gate_try_enter(struct soft_gate *gate)
+{
+	__atomic_store_n(&gate->inside, 1, __ATOMIC_RELAXED);
+	/* Keeps the store before all later loads; the other side's membarrier does the rest. */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	return !__atomic_load_n(&gate->diverted, __ATOMIC_RELAXED);
+}
+
+static inline void
+soft_gate_leave(struct soft_gate *gate)
+{
+	/* Release: whoever sees the owner outside sees all that it did inside. */
+	__atomic_store_n(&gate->inside, 0, __ATOMIC_RELEASE);
+}
+
+#endif
