@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Installs what is missing, builds, and runs the tests.
+#
+#   test.sh [--fast] [--sanitize]
+#
+# --fast      only the unit tests and the conformance suite on the software device
+# --sanitize  also run the fast suite, and the emulated cards, under ASan and UBSan
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=${RNIC_BUILD:-$root/build}
+reports=$build/test-reports
+selection=(test)
+sanitize=false
+status=0
+
+for option; do
+	case $option in
+	--fast) selection=(test/conformance -k soft) ;;
+	--sanitize) sanitize=true ;;
+	*)
+		sed -n '3,8s/^# \?//p' "$0" >&2
+		exit 2
+		;;
+	esac
+done
+
+# run_suites NAME DIRECTORY PYTEST_ARGUMENT...
+run_suites() {
+	local name=$1 directory=$2
+	shift 2
+
+	meson test -C "$directory" --no-rebuild --print-errorlogs || status=1
+	cp "$directory/meson-logs/testlog.junit.xml" "$reports/$name-unit.xml"
+	RNIC_BUILD=$directory PATH=$directory/bin:$root/usertools:$PATH /usr/bin/python3 -B -m pytest \
+		--junitxml "$reports/$name-pytest.xml" "$@" || status=1
+}
+
+cd "$root"
+usertools/build.sh test
+rm -rf "$reports"
+mkdir "$reports"
+run_suites release "$build" "${selection[@]}"
+if $sanitize; then
+	RNIC_BUILD=$build/sanitize usertools/build.sh -- -Db_sanitize=address,undefined -Doptimization=1
+	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+	run_suites sanitize "$build/sanitize" test/conformance
+fi
+test/summary.py "$reports"/*.xml || status=1
+exit $status
