@@ -173,6 +173,30 @@ T4_ASSERT_SIZE(fw_hma_cmd, 64);
 #define FW_HMA_CMD_SIZE      T4_FIELD(0, 12)  /* MiB in all */
 #define FW_HMA_CMD_ADDR_SIZE T4_FIELD(11, 21) /* a page, in 4 KiB */
 
+/* Enters or removes one of the card's own IPv6 addresses. */
+struct fw_clip_cmd {
+	struct fw_cmd_hdr hdr;
+	uint8_t ip[16];
+	__be64 r4;
+};
+T4_ASSERT_SIZE(fw_clip_cmd, 32);
+
+/* The card's clock, in nanoseconds. */
+struct fw_ptp_cmd {
+	struct fw_cmd_hdr hdr;
+	uint8_t sc;
+	uint8_t sign;
+	__be16 r3;
+	__be32 ppb;
+	__be64 tm;
+	__be64 r4;
+};
+T4_ASSERT_SIZE(fw_ptp_cmd, 32);
+
+#define FW_PTP_SC_INIT_TIMER 0x00
+#define FW_PTP_SC_SET_TIME   0x15
+#define FW_PTP_SC_GET_TIME   0x14
+
 struct fw_iq_cmd {
 	struct fw_cmd_hdr hdr;
 	__be16 physiqid; /* names the queue in CPLs and RSS */

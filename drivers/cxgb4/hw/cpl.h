@@ -26,6 +26,7 @@ enum cpl_opcode {
 	CPL_ABORT_REQ = 0x0a,
 	CPL_ABORT_RPL = 0x0b,
 	/* On an Ethernet queue. */
+	CPL_TX_PKT_LSO = 0xed,
 	CPL_TX_PKT_XT = 0xee,
 	/* To the host. */
 	CPL_CLOSE_LISTSRV_RPL = 0x20,
@@ -162,6 +163,21 @@ struct cpl_t6_act_open_req {
 };
 T4_ASSERT_SIZE(cpl_t6_act_open_req, 64);
 
+/* A T6's is followed by rsvd2 and opt3. The local address must be in the CLIP table. */
+struct cpl_t5_act_open_req6 {
+	struct work_request_hdr wr;
+	__be32 ot;
+	__be16 local_port;
+	__be16 peer_port;
+	uint8_t local_ip[16];
+	uint8_t peer_ip[16];
+	__be64 opt0;
+	__be32 iss;
+	__be32 opt2;
+	__be64 params;
+};
+T4_ASSERT_SIZE(cpl_t5_act_open_req6, 80);
+
 /* Comes only on failure. */
 struct cpl_act_open_rpl {
 	__be32 ot;
@@ -203,6 +219,18 @@ struct cpl_pass_open_req {
 };
 T4_ASSERT_SIZE(cpl_pass_open_req, 48);
 
+struct cpl_pass_open_req6 {
+	struct work_request_hdr wr;
+	__be32 ot;
+	__be16 local_port;
+	__be16 peer_port;
+	uint8_t local_ip[16];
+	uint8_t peer_ip[16];
+	__be64 opt0;
+	__be64 opt1;
+};
+T4_ASSERT_SIZE(cpl_pass_open_req6, 72);
+
 struct cpl_close_listsvr_req {
 	struct work_request_hdr wr;
 	__be32 ot;
@@ -212,6 +240,7 @@ struct cpl_close_listsvr_req {
 T4_ASSERT_SIZE(cpl_close_listsvr_req, 24);
 
 #define LISTSVR_NO_REPLY T4_FIELD(15, 1)
+#define LISTSVR_IPV6     T4_FIELD(14, 1)
 #define LISTSVR_QUEUENO  T4_FIELD(0, 10)
 
 /* The SYN's headers follow. The answer is CPL_PASS_ACCEPT_RPL, or CPL_TID_RELEASE to refuse. */

@@ -91,6 +91,7 @@ struct fw_vi_mac_cmd {
 T4_ASSERT_SIZE(fw_vi_mac_cmd, 64);
 
 #define FW_VI_MAC_CMD_SMTID             T4_FIELD(12, 8) /* in hi, given OPAQUE_VIID_SMT_EXTN */
+#define FW_VI_MAC_CMD_FREEMACS          T4_FIELD(31, 1) /* in lo: first remove every address */
 #define FW_VI_MAC_CMD_ENTRY_TYPE        T4_FIELD(23, 3) /* in lo; 0 for exact entries */
 #define FW_VI_MAC_CMD_VALID             T4_FIELD(15, 1)
 #define FW_VI_MAC_CMD_SMAC_RESULT       T4_FIELD(10, 2)

@@ -25,6 +25,7 @@
 
 #define SGE_PF_KDOORBELL_A    0x000 /* laid out as SGE_UDB_KDOORBELL, with the whole queue id */
 #define SGE_PF_GTS_A          0x004 /* laid out as SGE_UDB_GTS, with the whole queue id */
+#define PCIE_PF_CLI_A         0x044 /* a write lowers pin A */
 #define CIM_PF_MAILBOX_DATA_A 0x240 /* each 8 bytes of a command are one 64-bit register */
 #define CIM_PF_MAILBOX_CTRL_A 0x280 /* a read takes a free mailbox for the driver */
 #define MBMSGVALID            T4_FIELD(3, 1)
@@ -71,6 +72,9 @@ enum {
 #define PCIE_FW_MASTER_VLD T4_FIELD(15, 1)
 #define PCIE_FW_MASTER     T4_FIELD(12, 3)
 
+#define CIM_HOST_INT_CAUSE_A 0x7b2c
+#define TIMER0INT            T4_FIELD(2, 1) /* the firmware has crashed */
+
 /* The TCP engine. */
 #define TP_CCTRL_TABLE_A 0x7ddc
 #define TP_MTU_TABLE_A   0x7de4
@@ -108,15 +112,20 @@ enum {
 #define SF_RD_DATA_FAST 0x0b
 #define SF_RD_ID        0x9f
 #define FLASH_FW_START  0x80000
+#define FW_HDR_CHIP_T5  1 /* the second byte there; then a length, and two versions */
+#define FW_HDR_CHIP_T6  2
 #define FLASH_CFG_START 0x1f0000
 
-#define PL_WHOAMI_A 0x19400
-#define SOURCEPF    T4_FIELD(8, 3)
-#define T6_SOURCEPF T4_FIELD(9, 3)
-#define PL_RST_A    0x19428
-#define PIORST      T4_FIELD(1, 1)
-#define PIORSTMODE  T4_FIELD(0, 1)
-#define PL_REV_A    0x1943c
+#define PL_WHOAMI_A     0x19400
+#define SOURCEPF        T4_FIELD(8, 3)
+#define T6_SOURCEPF     T4_FIELD(9, 3)
+#define PL_INT_CAUSE_A  0x1940c /* here and in other causes, writing 1 clears a bit */
+#define PL_INT_CIM      T4_FIELD(0, 1)
+#define PL_INT_ENABLE_A 0x19410
+#define PL_RST_A        0x19428
+#define PIORST          T4_FIELD(1, 1)
+#define PIORSTMODE      T4_FIELD(0, 1)
+#define PL_REV_A        0x1943c
 
 /* The lookup engine, which holds the connections. */
 #define LE_DB_CONFIG_A                   0x19c04

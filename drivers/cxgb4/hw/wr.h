@@ -145,5 +145,20 @@ T4_ASSERT_SIZE(fw_eth_tx_pkt_wr, 32);
 #define TXPKT_IPCSUM_DIS T4_FIELD64(62, 1)
 #define TXPKT_VLAN_VLD   T4_FIELD64(60, 1)
 #define TXPKT_VLAN       T4_FIELD64(44, 16)
+#define TXPKT_CSUM_TYPE  T4_FIELD64(40, 4)
+#define TX_CSUM_TCPIP    8
+#define TX_CSUM_UDPIP    9
+#define TX_CSUM_TCPIP6   10
+#define TX_CSUM_UDPIP6   11
+
+/* Stands before cpl_tx_pkt_core in a request that the chip cuts into TCP segments. */
+struct cpl_tx_pkt_lso_core {
+	__be32 lso_ctrl; /* starts with CPL_TX_PKT_LSO */
+	__be16 ipid_ofst;
+	__be16 mss;
+	__be32 seqno_offset;
+	__be32 len;
+};
+T4_ASSERT_SIZE(cpl_tx_pkt_lso_core, 16);
 
 #endif
