@@ -5,5 +5,7 @@ public_include = include_directories('rnicdev')
 internal_include = [include_directories('.'), public_include]
 
 subdir('base')
+subdir('vfio')
 subdir('wire')
 subdir('cm')
+subdir('rnicdev')

@@ -8,6 +8,7 @@
 #ifndef RNIC_VFIO_H
 #define RNIC_VFIO_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -37,8 +38,14 @@ int rnic_vfio_identify(const char *address, struct rnic_vfio_identity *identity)
 int rnic_vfio_open_kernel(const char *address, struct rnic_vfio **vfio);
 int rnic_vfio_open_user(const char *socket_path, struct rnic_vfio **vfio);
 
-/* Stops the function's DMA and releases everything. */
+/* Stops the function's DMA and releases everything. In a forked child it does nothing. */
 void rnic_vfio_close(struct rnic_vfio *vfio);
+
+/*
+ * A vfio-user function has a thread that answers the server. It starts on the opener's CPUs, and
+ * should be moved off any that busy-polls.
+ */
+void rnic_vfio_set_cpus(struct rnic_vfio *vfio, const cpu_set_t *cpus);
 
 const struct rnic_vfio_identity *rnic_vfio_identity(const struct rnic_vfio *vfio);
 int rnic_vfio_reset(struct rnic_vfio *vfio);
@@ -58,8 +65,7 @@ int rnic_vfio_dma_map(struct rnic_vfio *vfio, const void *addr, size_t length, b
 /* Takes what one map was given and returned. Afterwards the function cannot reach the memory. */
 int rnic_vfio_dma_unmap(struct rnic_vfio *vfio, uint64_t iova, size_t length);
 
-/* Turns on the first `count` MSI-X vectors. Each signals a non-blocking eventfd that `vfio` owns.
- */
+/* Turns on the first `count` MSI-X vectors, once. Each has a non-blocking eventfd, `vfio`'s own. */
 int rnic_vfio_msix_enable(struct rnic_vfio *vfio, unsigned int count, int *eventfds);
 
 /* A descriptor that turns readable when the function is gone, or the kernel asks for it back. */
