@@ -15,6 +15,8 @@ from .machine import Machine
 CHECKOUT = Path(__file__).resolve().parents[3]
 DEADLINE = 60
 FAULT_STATUS = 3
+# The cards of one run reach each other, and no others.
+NETWORK = f"lab-{os.getpid()}"
 
 
 def build_directory() -> Path:
@@ -37,7 +39,8 @@ class Card:
             self.process = subprocess.Popen(
                 machine.host_command([str(emulator), *shlex.split(arguments), "--socket",
                                       f"@{self.socket_name}", f"--parent-fd={theirs.fileno()}"]),
-                stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[theirs.fileno()])
+                stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[theirs.fileno()],
+                env={"RNIC_EMU_NETWORK": NETWORK, **os.environ})
 
     def wait_until_ready(self) -> None:
         """Return once the emulator listens."""

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Faults, errors and the trace.
+ */
+#include "device.h"
+
+#include <stdarg.h>
+
+/* A driver that is stuck in a loop must not fill the disk. */
+#define MAX_PRINTED_FAULTS 1000
+
+static void
+print_line(FILE *out, const char *format, va_list args)
+{
+	vfprintf(out, format, args);
+	fputc('\n', out);
+	fflush(out);
+}
+
+void
+emu_fault(struct emu_dev *dev, const char *format, ...)
+{
+	va_list args;
+
+	if (++dev->faults > MAX_PRINTED_FAULTS)
+		return;
+	fprintf(dev->log, "rnic-emu: %s: fault: ", dev->card->name);
+	va_start(args, format);
+	print_line(dev->log, format, args);
+	va_end(args);
+	if (dev->faults == MAX_PRINTED_FAULTS)
+		emu_error(dev, "further faults are not shown");
+}
+
+void
+emu_error(struct emu_dev *dev, const char *format, ...)
+{
+	va_list args;
+
+	fprintf(dev->log, "rnic-emu: %s: ", dev->card->name);
+	va_start(args, format);
+	print_line(dev->log, format, args);
+	va_end(args);
+}
+
+void
+emu_trace(struct emu_dev *dev, const char *format, ...)
+{
+	va_list args;
+
+	if (!dev->trace)
+		return;
+	va_start(args, format);
+	print_line(dev->trace, format, args);
+	va_end(args);
+}
+
+bool
+emu_tracing(const struct emu_dev *dev)
+{
+	return dev->trace != NULL;
+}
