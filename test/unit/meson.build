@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+mock_driver = declare_dependency(sources: files('mock_driver.c'))
+
 # NAME is built from test_NAME.c, with the whole library and the further dependencies listed.
 unit_tests = {
+    'base': [],
+    'probe': [mock_driver],
+    'rnicdev': [mock_driver],
 }
 
 foreach name, deps : unit_tests
