@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "internal.h"
+#include "vfio/vfio.h"
 
 static cpu_set_t initial_cpus;
 
@@ -127,6 +128,8 @@ rnic_control_start(struct rnic_dev *dev, uint32_t cpu)
 	if (pthread_setaffinity_np(dev->control.thread, sizeof(cpus), &cpus) && cpu != RNIC_AUTO)
 		return RNIC_FAIL(EINVAL, "%s: ctrl_cpu=%u is not a CPU that this process may use",
 				 dev->info.name, cpu);
+	if (dev->pci)
+		rnic_vfio_set_cpus(dev->pci, &cpus);
 	return 0;
 }
 

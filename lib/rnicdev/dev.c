@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "internal.h"
+#include "llqp.h"
 #include "vfio/vfio.h"
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -152,6 +153,17 @@ rnic_dev_free(struct rnic_dev *dev)
 	free(dev);
 }
 
+/* Their programs see no completions, so what was sent has to be waited for here. */
+static void
+flush_llqps(struct rnic_dev *dev)
+{
+	uint64_t deadline = rnic_deadline_ms(RNIC_DRAIN_MS);
+	struct rnic_llqp *llqp;
+
+	TAILQ_FOREACH(llqp, &dev->llqps, link)
+		rnic_llqp_flush_until(llqp, deadline);
+}
+
 static void
 release_objects(struct rnic_dev *dev)
 {
@@ -177,6 +189,8 @@ release_objects(struct rnic_dev *dev)
 		rnic_region_release(TAILQ_FIRST(&dev->regions), true);
 	while (!TAILQ_EMPTY(&dev->pds))
 		rnic_pd_release(TAILQ_FIRST(&dev->pds));
+	while (!TAILQ_EMPTY(&dev->llqps))
+		rnic_llqp_free(TAILQ_FIRST(&dev->llqps));
 }
 
 void
@@ -187,6 +201,7 @@ rnic_dev_close(struct rnic_dev *dev)
 	lock_list();
 	dev->published = false;
 	unlock_list();
+	flush_llqps(dev);
 	rnic_dev_lock(dev);
 	release_objects(dev);
 	rnic_dev_unlock(dev);

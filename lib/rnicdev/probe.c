@@ -155,6 +155,7 @@ create(const char *name, struct target *target)
 	TAILQ_INIT(&dev->ahs);
 	TAILQ_INIT(&dev->listeners);
 	TAILQ_INIT(&dev->requests);
+	TAILQ_INIT(&dev->llqps);
 	return dev;
 }
 

@@ -917,6 +917,105 @@ int rnic_ah_destroy(struct rnic_ah *ah);
 void rnic_endpoint_from_wc(const struct rnic_wc *wc, const void *grh, struct rnic_endpoint *sender);
 
 /** @} */
+/**
+ * @name Low-latency QPs
+ * Messages live in fixed slots that the QP owns, so the program registers nothing and posts no
+ * receives. On RC the two ends, which must both be of this kind, exchange credits: a slow receiver
+ * makes the sender's bursts come up short, and never breaks the connection. All of these calls are
+ * for the owner.
+ */
+/** @{ */
+
+#define RNIC_LLQP_MAX_DEPTH 255 /**< Only a UD QP's `recv_depth` may be more. */
+
+struct rnic_llqp; /**< A low-latency QP, with a CQ of its own. */
+
+struct rnic_llqp_conf {
+	uint32_t size;
+	enum rnic_qp_type type; /**< RC or UD. */
+	/** A slot holds `128 << slot_shift` bytes. RC: 0 to 9. UD: 1 to 5, within the MTU. */
+	uint32_t slot_shift;
+	uint32_t send_depth;
+	uint32_t recv_depth; /**< Messages that may have arrived and not be released yet. */
+	uint32_t qkey;       /**< UD: the key that senders must give. */
+	void *context;       /**< Comes back in the QP's events. */
+};
+
+RNIC_INLINE struct rnic_llqp_conf
+rnic_llqp_defaults(void)
+{
+	struct rnic_llqp_conf conf = {sizeof(conf), RNIC_QP_RC, 1, 128, 128, 0, NULL};
+
+	return conf;
+}
+
+/** A message to send, or one that has arrived. */
+struct rnic_msg {
+	const void *data;
+	uint32_t length;
+	uint32_t qp_num;    /**< UD: the other end's. */
+	struct rnic_ah *ah; /**< UD sends */
+	uint32_t qkey;      /**< UD sends */
+	uint32_t reserved;
+};
+
+/** `conf` may be NULL for the defaults. Fails with -ENOSYS for UD on a device that lacks it. */
+int rnic_llqp_create(struct rnic_pd *pd, const struct rnic_llqp_conf *conf,
+		     struct rnic_llqp **llqp);
+
+/** Flushes for up to 5 seconds, disconnects and frees, and returns the result of the flush. */
+int rnic_llqp_destroy(struct rnic_llqp *llqp);
+
+/** The QP inside, to connect, disconnect and inspect. Do not post to it or destroy it. */
+struct rnic_qp *rnic_llqp_qp(const struct rnic_llqp *llqp);
+
+/** The CQ inside, for rnic_cq_fd() and rnic_cq_arm() alone. Do not poll it. */
+struct rnic_cq *rnic_llqp_cq(const struct rnic_llqp *llqp);
+
+/**
+ * Sends up to `n` messages in order, and copies their bytes during the call.
+ *
+ * @return How many were taken. If fewer than `n`, errno says why:
+ * - ENOSPC: the queue or the receiver is full; try again. Until an RC peer has first sent or
+ *   received, it has room for one message of 128 bytes.
+ * - EMSGSIZE: msg[ret] is longer than a slot at either end.
+ * - EINVAL: msg[ret] has no address handle.
+ * - ENOTCONN: the QP is not connected yet, or has closed.
+ */
+uint16_t rnic_llqp_send_burst(struct rnic_llqp *llqp, const struct rnic_msg *msg, uint16_t n);
+
+/**
+ * Waits until the device is done with each message that was taken.
+ *
+ * @return 0; -ETIMEDOUT; or -EPIPE, which is not logged, if the QP closed first, so that the last
+ * messages may or may not have arrived.
+ */
+int rnic_llqp_flush(struct rnic_llqp *llqp, int timeout_ms);
+
+/**
+ * Hands over up to `n` messages, which stay in their slots until they are released. It never
+ * waits. UD drops a datagram that is longer than a slot.
+ *
+ * @return How many it handed over.
+ */
+uint16_t rnic_llqp_recv_burst(struct rnic_llqp *llqp, struct rnic_msg *msg, uint16_t n);
+
+/**
+ * As rnic_llqp_recv_burst(), but waits for the first message: it spins briefly, then sleeps.
+ *
+ * @return How many; 0 if the time ran out; or -ENOTCONN, which is not logged, once the QP has
+ * closed and its last message has been handed over.
+ */
+int rnic_llqp_recv_wait(struct rnic_llqp *llqp, struct rnic_msg *msg, uint16_t n, int timeout_ms);
+
+/** Gives slots back, in any order. It stops at a message that is not held, with -EINVAL. */
+int rnic_llqp_release(struct rnic_llqp *llqp, const struct rnic_msg *msg, uint16_t n);
+
+/** Finds who sent a datagram that is held, for rnic_ah_create(). */
+int rnic_llqp_sender(const struct rnic_llqp *llqp, const struct rnic_msg *msg,
+		     struct rnic_endpoint *sender);
+
+/** @} */
 /** @name Names, for messages. An unknown value gives "unknown". */
 /** @{ */
 

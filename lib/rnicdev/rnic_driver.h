@@ -67,6 +67,7 @@ struct rnic_dev {
 	TAILQ_HEAD(, rnic_ah) ahs;
 	TAILQ_HEAD(, rnic_listener) listeners;
 	TAILQ_HEAD(, rnic_request) requests;
+	TAILQ_HEAD(, rnic_llqp) llqps;
 	uint32_t qp_count, cq_count, region_count;
 	bool published; /* open, and not closing */
 	bool failed;
