@@ -52,10 +52,35 @@ rnic_internal_dep = declare_dependency(
     dependencies: library_deps,
 )
 
+meson.override_dependency('librnic', rnic_dep)
+
+# As with DPDK's own files: "pkg-config --static" names the archive first, and the linker then
+# finds no use for the shared library that librnic-libs names.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+    name: 'librnic-libs',
+    description: 'A part of librnic.pc; use that',
+    libraries: ['-Wl,--as-needed', '-L${libdir}', '-lrnic'],
+)
+private_packages = []
+foreach dep : library_deps
+    if dep.type_name() == 'pkgconfig' and dep not in private_packages
+        private_packages += dep
+    endif
+endforeach
+pkgconfig.generate(
+    name: 'librnic',
+    description: 'RDMA through poll-mode drivers',
+    requires: 'librnic-libs',
+    requires_private: private_packages,
+    libraries_private: ['-L${libdir}', '-Wl,--whole-archive,-l:librnic.a,--no-whole-archive'],
+)
+
 # Each program adds itself to `programs`, and gets a link in the build directory's bin/.
 programs = []
 
 subdir('app')
+subdir('doc')
 if get_option('tests')
     subdir('test')
 endif

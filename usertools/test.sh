@@ -38,12 +38,13 @@ run_suites() {
 }
 
 cd "$root"
-usertools/build.sh test
+usertools/install-packages.sh build test deb
+usertools/build.sh
 rm -rf "$reports"
 mkdir "$reports"
 run_suites release "$build" "${selection[@]}"
 if $sanitize; then
-	RNIC_BUILD=$build/sanitize usertools/build.sh -- -Db_sanitize=address,undefined -Doptimization=1
+	RNIC_BUILD=$build/sanitize usertools/build.sh -Db_sanitize=address,undefined -Doptimization=1
 	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 	run_suites sanitize "$build/sanitize" test/conformance
 fi

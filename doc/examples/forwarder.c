@@ -118,7 +118,8 @@ source(const char *address, uint64_t total)
 	CHECK(rnic_wait_connected(qp, &event));
 	memcpy(&ring, event.private_data, sizeof(ring));
 	for (; done < total; done += reap()) {
-		uint16_t room = RTE_MIN(RTE_MIN(total - sent, SLOTS - (sent - done)), (uint64_t)BURST);
+		uint16_t room =
+			RTE_MIN(RTE_MIN(total - sent, SLOTS - (sent - done)), (uint64_t)BURST);
 		struct rte_mbuf *frames[BURST];
 		struct rnic_sge sges[BURST];
 		struct rnic_wr wr[BURST];
@@ -152,7 +153,8 @@ main(int argc, char **argv)
 	argv += consumed;
 	dev = rnic_dev_get(0);
 	if (!dev || rnic_dev_info(dev, &info) < 0 || (info.caps & needed) != needed)
-		rte_exit(2, "name a device with immediate data and RNR retries: --vdev rnic_soft0\n");
+		rte_exit(2,
+			 "name a device with immediate data and RNR retries: --vdev rnic_soft0\n");
 	CHECK(rnic_pd_create(dev, &pd));
 	CHECK(rnic_cq_create(dev, NULL, &cq));
 	conf = rnic_qp_defaults(cq);
@@ -163,7 +165,8 @@ main(int argc, char **argv)
 	else if (argc == 4 && strcmp(argv[1], "source") == 0)
 		source(argv[2], strtoull(argv[3], NULL, 10));
 	else
-		rte_exit(2, "usage: forwarder EAL_OPTIONS -- sink ADDRESS | source ADDRESS FRAMES\n");
+		rte_exit(2,
+			 "usage: forwarder EAL_OPTIONS -- sink ADDRESS | source ADDRESS FRAMES\n");
 	rnic_eal_cleanup();
 	return 0;
 }

@@ -121,8 +121,8 @@ look_up(struct rnic_qp *qp, const struct table_location *location, const struct 
 		rnic_prep_read(&wr, 0, rnic_buf(mr, entry, sizeof(*entry)),
 			       be64toh(location->addr) + bucket * sizeof(*entry),
 			       be32toh(location->rkey), RNIC_WR_SIGNALED);
-		if (rnic_send_burst(qp, &wr, 1) != 1 || rnic_poll_wait(cq, &wc, 1, TIMEOUT_MS) != 1 ||
-		    wc.status != RNIC_STATUS_OK) {
+		if (rnic_send_burst(qp, &wr, 1) != 1 ||
+		    rnic_poll_wait(cq, &wc, 1, TIMEOUT_MS) != 1 || wc.status != RNIC_STATUS_OK) {
 			fprintf(stderr, "the server is gone\n");
 			exit(1);
 		}

@@ -320,8 +320,8 @@ rnic_llqp_flush_until(struct rnic_llqp *llqp, uint64_t deadline)
 		if (ret < 0)
 			return ret;
 		if ((llqp->unconfirmed || llqp->signalled) && rnic_now_ns() >= deadline)
-			return RNIC_FAIL(ETIMEDOUT, "%s: QP %u still holds messages to send", llqp->dev->info.name,
-					 llqp->qp->num);
+			return RNIC_FAIL(ETIMEDOUT, "%s: QP %u still holds messages to send",
+					 llqp->dev->info.name, llqp->qp->num);
 	}
 	return llqp->lost ? -EPIPE : 0;
 }

@@ -8,3 +8,6 @@ library_parts += static_library('rnic_dev',
     c_args: '-DRNIC_VERSION="@0@"'.format(meson.project_version()),
     dependencies: base_dep,
 )
+
+public_headers = files('rnic.h', 'rnic_mbuf.h')
+install_headers(public_headers)
