@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * What the shm link's burst loops do for each message: check its buffer, and copy it.
+ */
+
+#ifndef RNIC_SHM_COPY_H
+#define RNIC_SHM_COPY_H
+
+#include "internal.h"
+
+/* The region that a loop used last. */
+struct shm_span {
+	uint64_t key; /* SHM_NO_KEY at first */
+	uint64_t start, length;
+};
+
+#define SHM_NO_KEY UINT64_MAX
+
+/* Whether `length` bytes of a buffer may be used. `access` must not change over a span's life. */
+static __rte_always_inline bool
+shm_span_check(struct shm_span *span, const struct eng_qp *qp, const struct rnic_sge *sge,
+	       uint32_t length, uint32_t access)
+{
+	const struct eng_region *region;
+
+	if (likely(sge->lkey == span->key))
+		return shm_within((uintptr_t)sge->addr - span->start, length, span->length);
+	region = eng_region_check(qp, sge->lkey, (uintptr_t)sge->addr, length, access);
+	if (!region)
+		return false;
+	*span = (struct shm_span){sge->lkey, region->start, region->length};
+	return true;
+}
+
+/* Copies from `size` to twice that many bytes, as a head and a tail that may overlap. */
+static __rte_always_inline void
+shm_copy_ends(uint8_t *to, const uint8_t *from, size_t length, size_t size)
+{
+	uint8_t head[16], tail[16];
+
+	memcpy(head, from, size);
+	memcpy(tail, from + length - size, size);
+	memcpy(to, head, size);
+	/* Release: the head lands before the tail. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	memcpy(to + length - size, tail, size);
+}
+
+/* As memmove(), but short lengths need no call, and the last bytes land last. */
+static __rte_always_inline void
+shm_copy(void *to, const void *from, size_t length)
+{
+	uint8_t tail[8];
+
+	if (likely(length - 8 <= 8)) {
+		shm_copy_ends(to, from, length, 8);
+	} else if (length > 32) {
+		memcpy(tail, (const uint8_t *)from + length - sizeof(tail), sizeof(tail));
+		memmove(to, from, length - sizeof(tail));
+		/* Release: the rest lands before the tail. */
+		__atomic_thread_fence(__ATOMIC_RELEASE);
+		memcpy((uint8_t *)to + length - sizeof(tail), tail, sizeof(tail));
+	} else if (length > 16) {
+		shm_copy_ends(to, from, length, 16);
+	} else if (length >= 4) {
+		shm_copy_ends(to, from, length, 4);
+	} else if (length >= 2) {
+		shm_copy_ends(to, from, length, 2);
+	} else if (length == 1) {
+		shm_copy_ends(to, from, length, 1);
+	}
+}
+
+#endif

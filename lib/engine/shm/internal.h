@@ -1,0 +1,347 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * What the files of the shm link share.
+ */
+
+#ifndef RNIC_SHM_INTERNAL_H
+#define RNIC_SHM_INTERNAL_H
+
+#include "shm.h"
+
+#define SHM_MAX_ANSWERS 32U
+/* How many bytes one lane moves in a turn, before it lets the caller and other lanes run. */
+#define SHM_TURN_BYTES (4U << 20)
+/* What a ring keeps free: room for SHM_GROW and the zero header behind it. */
+#define SHM_RING_RESERVE (2 * SHM_HEADER_SIZE)
+/* Added to a key's tag in a channel's `granted`. */
+#define SHM_GRANT_MAPPED (UINT64_C(1) << 33)
+
+/* A peer's region, mapped here. */
+struct shm_window {
+	uint64_t tag; /* shm_key_tag() while it is mapped; stored last */
+	uint64_t start, length;
+	uint8_t *bytes; /* where `start` is mapped */
+	uint32_t access, domain;
+	void *map;
+	size_t map_length;
+	LIST_ENTRY(shm_window) link;
+};
+
+struct shm_slab {
+	struct shm_lane *lanes;
+	uint8_t *large;
+};
+
+struct shm_channel {
+	struct shm_board *board;    /* the peer's; NULL until its SHM_HELLO */
+	struct shm_window *windows; /* at shm_key_place() */
+	uint64_t *granted;          /* likewise: the tags of our regions that the peer was offered */
+	struct shm_host *host;
+	uint16_t lid; /* the peer's */
+	bool dialled; /* by us, so the lanes are struct shm_tx; else struct shm_rx */
+	bool ending;
+	uint32_t grant_count;
+	struct rnic_watch socket, process;
+	STAILQ_HEAD(, shm_letter) unsent;
+	uint32_t unsent_count;
+	struct shm_roster slabs, lanes;
+	LIST_HEAD(, shm_window) mapped;
+	LIST_ENTRY(shm_channel) link;
+};
+
+/* Either end's private view of a lane. */
+struct shm_end {
+	uint8_t *ring;
+	uint32_t mask;
+	uint32_t position; /* of the next record */
+	struct shm_lane *lane;
+	struct shm_conn *conn;
+	struct shm_channel *channel;
+	uint8_t *large;
+	uint64_t offer; /* the tag of a region that an errand is to grant, or 0 */
+	uint32_t id;
+	uint32_t peer_qp;
+};
+
+/* Room in a record where the responder will put a piece of a READ, or an atomic's result. */
+struct shm_answer {
+	const uint8_t *bytes;
+	uint64_t index; /* in the send queue */
+	uint32_t end;   /* the position after the record */
+	uint32_t offset, length;
+	bool last;
+};
+
+/* A lane out. */
+struct shm_tx {
+	struct shm_task task;
+	struct shm_end end;
+	uint32_t acked;      /* the responder's position */
+	uint32_t finished;   /* the messages that it has acknowledged */
+	uint32_t patience;   /* polls for which a reply is awaited in place of an ack */
+	uint32_t data_end;   /* the position after the last record that moves data */
+	uint32_t offset;     /* how much of the next request has gone */
+	uint8_t ring_writes; /* short WRITEs that may yet follow a SEND through the ring */
+	bool naps;           /* as the lane's `requester_naps` */
+	bool blocked;        /* the next request waits for an ack */
+	bool dropping;       /* UC and UD: the responder has been silent for too long */
+	bool is_grown;       /* it is in the worker's `grown` */
+	uint32_t answer_head, answer_tail;
+
+	/* The first header of the batch being written, which is stored last. */
+	uint64_t *unpublished;
+	uint64_t first_header;
+
+	uint32_t patrol_acked, trim_position;
+	uint64_t silent_since;
+	LIST_ENTRY(shm_tx) grown, link;
+	struct shm_answer answers[SHM_MAX_ANSWERS];
+};
+
+/* A lane in. */
+struct shm_rx {
+	struct shm_task task;
+	struct shm_end end;
+	uint32_t finished; /* messages */
+	uint32_t offset;   /* how much of the current message has come */
+	bool parked;       /* as the lane's */
+	bool stalled;      /* likewise */
+	bool joined;       /* it is the QP's peer's, and has a doorbell */
+	bool refused;      /* it has had its verdict */
+	uint8_t rnr_retry;
+	uint32_t peer_desk;
+	uint32_t bell;
+	uint32_t patrol_position;
+	struct rnic_timer rnr;
+	LIST_ENTRY(shm_rx) link;
+};
+
+/* roster.c */
+int shm_roster_put(struct shm_roster *roster, uint32_t number, void *item);
+int shm_roster_add(struct shm_roster *roster, void *item, uint32_t *number);
+void shm_roster_remove(struct shm_roster *roster, uint32_t number);
+void shm_roster_fini(struct shm_roster *roster);
+
+static inline void *
+shm_roster_get(const struct shm_roster *roster, uint32_t number)
+{
+	return number < roster->size ? roster->items[number] : NULL;
+}
+
+/* host.c */
+
+/* A full barrier in every running thread of every process that has a host. */
+void shm_barrier_everywhere(void);
+/* Wakes the workers that peers have asked for. */
+void shm_host_wake_workers(struct shm_host *host);
+/* Data path. Has the loop call shm_conn_run_errands(). */
+void shm_errand_post(struct shm_conn *conn);
+void shm_errand_cancel(struct shm_conn *conn);
+
+/* channel.c */
+
+/* Takes `fd`, even if it fails. `lid` is 0 if the peer dialled. */
+int shm_channel_open(struct shm_host *host, int fd, uint16_t lid, struct shm_channel **channel);
+/* Finds the channel to a host, or dials. -EHOSTUNREACH, not logged, says that there is none. */
+int shm_channel_to(struct shm_host *host, uint16_t lid, struct shm_channel **channel);
+/* Queues what the socket does not take. A failure ends the channel, later, from the loop. */
+void shm_channel_send(struct shm_channel *channel, const struct shm_message *message, int fd);
+void shm_channel_close(struct shm_channel *channel);
+
+/* lane.c. The functions that take a message return false if it breaks the protocol. */
+int shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx **tx);
+void shm_tx_close(struct shm_tx *tx);
+/* Gives back the memory of a large ring that is empty. */
+void shm_tx_trim(struct shm_tx *tx);
+/* Starts to serve the lane if it is from the QP's peer, and else closes it. */
+void shm_rx_join(struct shm_rx *rx);
+void shm_rx_close(struct shm_rx *rx);
+bool shm_lane_message(struct shm_channel *channel, const struct shm_message *message, int fd);
+void shm_lanes_greeted(struct shm_channel *channel);
+void shm_lanes_lost(struct shm_channel *channel);
+
+/* window.c */
+void shm_window_grant(struct shm_channel *channel, uint32_t key);
+bool shm_window_message(struct shm_channel *channel, const struct shm_message *message, int fd);
+void shm_windows_close(struct shm_channel *channel);
+/* Waits, for a second at most, until the peer is not inside a region by way of our QP. */
+void shm_windows_evict(struct shm_channel *channel, uint32_t qp_num);
+
+/* conn.c */
+void shm_conn_run_errands(struct shm_conn *conn);
+/* Data path. The lane for a datagram, or NULL if an errand must make it first. */
+struct shm_tx *shm_conn_route(struct shm_conn *conn, const struct rnic_wr *wr);
+void shm_conn_forget_route(struct shm_conn *conn, struct shm_tx *tx);
+
+/* The rest is the data path. */
+
+/* bell.c */
+
+/* Calls `rung` for each number below `limit` that may have rung, and empties the bell. */
+void shm_bell_take(struct shm_bell *bell, uint32_t limit, void (*rung)(void *arg, uint32_t number),
+		   void *arg);
+/* After a store for the other end: the slow halves of shm_tx_notify() and of an ack. */
+void shm_ring_responder(const struct shm_end *end);
+void shm_wake_requester(const struct shm_rx *rx);
+
+/* worker.c */
+void shm_task_start(struct shm_worker *worker, struct shm_task *task);
+void shm_task_stop(struct shm_worker *worker, struct shm_task *task);
+
+/* transmit.c */
+
+/* Starts the queued requests that the lane has room for. Returns whether it moved anything. */
+bool shm_transmit(struct shm_conn *conn);
+/* Loads the responder's ack and acts on it. Returns whether there was news. */
+bool shm_tx_collect(struct shm_tx *tx);
+/* A lane's turn in a poll. Returns whether it did anything. */
+bool shm_tx_poll(struct shm_tx *tx);
+/* Gives up on a responder that has been silent for too long. */
+void shm_tx_patrol(struct shm_tx *tx, uint64_t now);
+
+/* direct.c */
+
+enum shm_step {
+	SHM_STEP_DONE,    /* the request has gone */
+	SHM_STEP_MORE,    /* a piece of it has */
+	SHM_STEP_BLOCKED, /* it waits for an ack */
+	SHM_STEP_FAILED,  /* the QP has closed */
+	SHM_STEP_NO_WINDOW,
+};
+
+/* Moves the next piece of a WRITE, READ or atomic through a window, and advances `tx->offset`. */
+enum shm_step shm_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total);
+
+/* receive.c */
+
+/* Takes a turn's worth of records. Returns whether it took any. */
+bool shm_rx_serve(struct shm_rx *rx);
+void shm_rx_rnr_expired(struct rnic_timer *timer);
+
+static inline bool
+shm_reliable(const struct shm_conn *conn)
+{
+	return conn->qp->conf.type == RNIC_QP_RC;
+}
+
+static inline bool
+shm_running(const struct shm_conn *conn)
+{
+	return conn->qp->state == ENG_QP_RUNNING;
+}
+
+static inline uint64_t *
+shm_record_at(const struct shm_end *end, uint32_t position)
+{
+	return (uint64_t *)(end->ring + (position & end->mask));
+}
+
+static inline bool
+shm_end_is_large(const struct shm_end *end)
+{
+	return end->mask == SHM_LARGE_RING - 1;
+}
+
+static inline void
+shm_end_grow(struct shm_end *end)
+{
+	end->ring = end->large;
+	end->mask = SHM_LARGE_RING - 1;
+	end->position += SHM_HEADER_SIZE;
+}
+
+static inline uint32_t
+shm_max_payload(const struct shm_end *end)
+{
+	return shm_end_is_large(end) ? SHM_LARGE_PAYLOAD : SHM_SMALL_PAYLOAD;
+}
+
+/* The bytes that records may take now. It is negative just after a ring has filled up. */
+static inline int32_t
+shm_tx_room(const struct shm_tx *tx)
+{
+	return (int32_t)(tx->end.mask + 1 - SHM_RING_RESERVE - (tx->end.position - tx->acked));
+}
+
+/* Has the worker poll the lane, until nothing of it is outstanding. */
+static inline void
+shm_tx_watch(struct shm_tx *tx)
+{
+	if (!tx->task.next)
+		shm_task_start(tx->end.conn->worker, &tx->task);
+}
+
+/* Publishes a batch of records, which end at `end->position`. */
+static __rte_always_inline void
+shm_publish(const struct shm_end *end, uint64_t *first, uint64_t header)
+{
+	SHM_STORE(*shm_record_at(end, end->position), 0);
+	/* Release: whoever sees the header sees the whole batch, and the zero behind it. */
+	SHM_RELEASE(*first, header);
+	/* Keeps that store before this load; who parks a lane calls shm_barrier_everywhere(). */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (unlikely(SHM_LOAD(end->lane->parked)))
+		shm_ring_responder(end);
+}
+
+/* The window with this key, or NULL. It stays mapped while the caller is in the data path. */
+static inline const struct shm_window *
+shm_window_find(const struct shm_channel *channel, uint32_t key)
+{
+	const struct shm_window *window = &channel->windows[shm_key_place(key)];
+
+	/* Acquire: the other members were written before the tag. */
+	return SHM_ACQUIRE(window->tag) == shm_key_tag(key) ? window : NULL;
+}
+
+static inline bool
+shm_within(uint64_t offset, uint32_t length, uint64_t size)
+{
+	return offset <= size && offset + length <= size;
+}
+
+/*
+ * Enters a window for `access`, if its owner allows that now; else returns NULL. Either way the
+ * caller must call shm_visit_end() before it leaves the data path.
+ */
+static inline const struct shm_window *
+shm_visit(const struct shm_end *end, uint32_t key, uint32_t access)
+{
+	const struct shm_window *window = shm_window_find(end->channel, key);
+
+	if (!window)
+		return NULL;
+	/* Release: the last window's bytes have been written when its owner sees us leave. */
+	SHM_RELEASE(end->conn->worker->desk->visiting, (uint64_t)end->peer_qp << 32 | key);
+	/* Keeps that store before these loads; the owner calls shm_barrier_everywhere(). */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (SHM_LOAD(end->channel->board->live[shm_key_place(key)]) != shm_key_tag(key) ||
+	    !(SHM_ACQUIRE(end->lane->rights) & window->access & access) ||
+	    SHM_LOAD(end->lane->domain) != window->domain)
+		return NULL;
+	return window;
+}
+
+static inline void
+shm_visit_end(const struct shm_end *end)
+{
+	SHM_RELEASE(end->conn->worker->desk->visiting, 0);
+}
+
+/* Whether the peer has mapped our region. If it could but has not, this offers it. */
+static inline bool
+shm_offer(struct shm_end *end, uint32_t key)
+{
+	uint32_t place = shm_key_place(key);
+	uint64_t tag = shm_key_tag(key), granted;
+
+	if (SHM_LOAD(end->channel->host->shareable[place]) != tag)
+		return false;
+	granted = SHM_LOAD(end->channel->granted[place]);
+	if (unlikely(!granted && !end->offer)) {
+		end->offer = tag;
+		shm_errand_post(end->conn);
+	}
+	return granted == (tag | SHM_GRANT_MAPPED);
+}
+
+#endif
