@@ -98,6 +98,8 @@ rnic_cap_name(enum rnic_cap cap)
 		{RNIC_CAP_IPV6, "ipv6"},
 		{RNIC_CAP_RNR_RETRY, "rnr_retry"},
 		{RNIC_CAP_CQ_BACKPRESSURE, "cq_backpressure"},
+		{RNIC_CAP_MR_REBIND, "mr_rebind"},
+		{RNIC_CAP_QP_RESET, "qp_reset"},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(names); i++)

@@ -156,8 +156,8 @@ rnic_accept(struct rnic_request *request, struct rnic_qp *qp, const struct rnic_
 }
 
 static int
-start_out_of_band(struct rnic_qp *qp, const struct rnic_endpoint *peer,
-		  const struct rnic_conn_param *param)
+start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *peer,
+		const struct rnic_conn_param *param)
 {
 	struct rnic_peer known = {.local = qp->dev->info.addr};
 	int ret;
@@ -169,14 +169,13 @@ start_out_of_band(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 	if (peer->mtu)
 		qp->path_mtu = RTE_MIN(qp->path_mtu, peer->mtu);
 	ret = finish(qp, qp->dev->ops->connect_endpoint(qp, peer, param));
-	if (ret == 0)
-		rnic_report_established(qp, NULL);
+	qp->history->receive_only = ret == 0;
 	return ret;
 }
 
 int
-rnic_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *given_peer,
-		      const struct rnic_conn_param *given)
+rnic_qp_start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *given_peer,
+			const struct rnic_conn_param *given)
 {
 	struct rnic_endpoint peer = *given_peer;
 	struct rnic_dev *dev = qp->dev;
@@ -194,9 +193,49 @@ rnic_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *given_peer
 	if (ret < 0)
 		return ret;
 	rnic_dev_lock(dev);
-	ret = start_out_of_band(qp, &peer, &param);
+	ret = start_receiving(qp, &peer, &param);
 	rnic_dev_unlock(dev);
 	return ret;
+}
+
+static int
+start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param)
+{
+	const struct rnic_dev *dev = qp->dev;
+	int ret;
+
+	if (!qp->history->receive_only || qp->history->closing ||
+	    rnic_qp_state(qp) != RNIC_QP_CONNECTING)
+		return RNIC_FAIL(EINVAL,
+				 "%s: QP %u is %s, and not just after rnic_qp_start_receiving()",
+				 dev->info.name, qp->num, rnic_qp_state_name(rnic_qp_state(qp)));
+	qp->psn = param->send_psn;
+	qp->initiator_depth = param->initiator_depth;
+	ret = dev->ops->start_sending ? dev->ops->start_sending(qp, param) : 0;
+	if (ret == 0)
+		rnic_report_established(qp, NULL);
+	return ret;
+}
+
+int
+rnic_qp_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *given)
+{
+	struct rnic_conn_param param;
+	int ret = read_param(qp, given, NULL, &param);
+
+	if (ret < 0)
+		return ret;
+	rnic_dev_lock(qp->dev);
+	ret = start_sending(qp, &param);
+	rnic_dev_unlock(qp->dev);
+	return ret;
+}
+
+int
+rnic_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *peer,
+		      const struct rnic_conn_param *param)
+{
+	return rnic_qp_start_receiving(qp, peer, param) ?: rnic_qp_start_sending(qp, param);
 }
 
 int

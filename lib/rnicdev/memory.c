@@ -111,20 +111,26 @@ effective_access(const struct rnic_dev *dev, unsigned int access)
 	return access;
 }
 
+/* Also makes `*access` what the region will have. */
+static int
+check_region(const struct rnic_dev *dev, void *addr, size_t length, unsigned int *access)
+{
+	if (*access & ~ALL_ACCESS)
+		return RNIC_FAIL(EINVAL, "%s: the access %#x has bits that are not RNIC_ACCESS_*",
+				 dev->info.name, *access);
+	*access = effective_access(dev, *access);
+	return rnic_check_range(dev, "a region's length", length, 1, dev->info.max_mr_length)
+		       ?: check_mapped(dev, addr, length, *access & RNIC_ACCESS_LOCAL_WRITE);
+}
+
 int
 rnic_mr_reg(struct rnic_pd *pd, void *addr, size_t length, unsigned int access,
 	    const struct rnic_mr **mr)
 {
 	struct rnic_dev *dev = pd->dev;
 	struct rnic_region *region;
-	int ret;
+	int ret = check_region(dev, addr, length, &access);
 
-	if (access & ~ALL_ACCESS)
-		return RNIC_FAIL(EINVAL, "%s: the access %#x has bits that are not RNIC_ACCESS_*",
-				 dev->info.name, access);
-	access = effective_access(dev, access);
-	ret = rnic_check_range(dev, "a region's length", length, 1, dev->info.max_mr_length)
-		      ?: check_mapped(dev, addr, length, access & RNIC_ACCESS_LOCAL_WRITE);
 	if (ret < 0)
 		return ret;
 	region = rnic_object_alloc(dev->ops->region_size, sizeof(*region));
@@ -142,6 +148,25 @@ rnic_mr_reg(struct rnic_pd *pd, void *addr, size_t length, unsigned int access,
 	} else {
 		free(region);
 	}
+	rnic_dev_unlock(dev);
+	return ret;
+}
+
+int
+rnic_mr_rebind(const struct rnic_mr *mr, void *addr, size_t length, unsigned int access,
+	       uint8_t key_tag)
+{
+	struct rnic_region *region = container_of(mr, struct rnic_region, mr);
+	struct rnic_mr moved = {addr, length, (mr->lkey & ~UINT8_MAX) | key_tag,
+				(mr->rkey & ~UINT8_MAX) | key_tag};
+	struct rnic_dev *dev = region->pd->dev;
+	int ret =
+		rnic_check_cap(dev, RNIC_CAP_MR_REBIND) ?: check_region(dev, addr, length, &access);
+
+	if (ret < 0)
+		return ret;
+	rnic_dev_lock(dev);
+	ret = dev->ops->mr_rebind(region, &moved, access);
 	rnic_dev_unlock(dev);
 	return ret;
 }

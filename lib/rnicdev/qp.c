@@ -77,19 +77,14 @@ free_qp(struct rnic_qp *qp)
 	free(qp);
 }
 
-static struct rnic_qp *
-allocate(struct rnic_pd *pd, const struct rnic_qp_conf *conf)
+/* Fills a zeroed QP and its zeroed history. */
+static void
+prepare(struct rnic_qp *qp, struct rnic_pd *pd, const struct rnic_qp_conf *conf,
+	struct rnic_qp_history *history)
 {
 	struct rnic_dev *dev = pd->dev;
-	struct rnic_qp *qp = rnic_object_alloc(dev->ops->qp_size, sizeof(*qp));
 
-	if (!qp)
-		return NULL;
-	qp->history = rnic_object_alloc(0, sizeof(*qp->history));
-	if (!qp->history) {
-		free(qp);
-		return NULL;
-	}
+	qp->history = history;
 	qp->conf = *conf;
 	qp->dev = dev;
 	qp->pd = pd;
@@ -97,11 +92,25 @@ allocate(struct rnic_pd *pd, const struct rnic_qp_conf *conf)
 	qp->max_message = conf->type == RNIC_QP_UD ? dev->info.mtu : dev->info.max_message;
 	qp->psn = arc4random() & RNIC_FIRST_PSN_MASK;
 	rnic_qp_start_idle(qp);
+}
+
+static struct rnic_qp *
+allocate(struct rnic_pd *pd, const struct rnic_qp_conf *conf)
+{
+	struct rnic_qp *qp = rnic_object_alloc(pd->dev->ops->qp_size, sizeof(*qp));
+	struct rnic_qp_history *history = qp ? rnic_object_alloc(0, sizeof(*history)) : NULL;
+
+	if (!history) {
+		free(qp);
+		return NULL;
+	}
+	prepare(qp, pd, conf, history);
 	return qp;
 }
 
+/* Counts the QP as a user of all that it names. */
 static int
-start(struct rnic_qp *qp)
+enlist(struct rnic_qp *qp)
 {
 	struct rnic_dev *dev = qp->dev;
 	int ret =
@@ -109,18 +118,36 @@ start(struct rnic_qp *qp)
 
 	if (ret < 0)
 		return ret;
-	ret = dev->ops->qp_create(qp);
-	if (ret < 0) {
-		rnic_cq_detach(qp);
-		rnic_qp_withdraw_events(qp);
-		return ret;
-	}
-	rnic_qp_finish_creating(qp);
-	TAILQ_INSERT_TAIL(&dev->qps, qp, link);
 	dev->qp_count++;
 	qp->pd->users++;
 	if (qp->conf.srq)
 		qp->conf.srq->users++;
+	return 0;
+}
+
+static void
+discharge(struct rnic_qp *qp)
+{
+	rnic_cq_detach(qp);
+	qp->dev->qp_count--;
+	qp->pd->users--;
+	if (qp->conf.srq)
+		qp->conf.srq->users--;
+}
+
+/* Hands an enlisted QP to the driver, or discharges it. */
+static int
+start(struct rnic_qp *qp)
+{
+	int ret = qp->dev->ops->qp_create(qp);
+
+	if (ret < 0) {
+		rnic_qp_withdraw_events(qp);
+		discharge(qp);
+		return ret;
+	}
+	rnic_qp_finish_creating(qp);
+	TAILQ_INSERT_TAIL(&qp->dev->qps, qp, link);
 	return 0;
 }
 
@@ -137,7 +164,7 @@ rnic_qp_create(struct rnic_pd *pd, const struct rnic_qp_conf *given, struct rnic
 	if (!qp)
 		return -ENOMEM;
 	rnic_dev_lock(pd->dev);
-	ret = start(qp);
+	ret = enlist(qp) ?: start(qp);
 	rnic_dev_unlock(pd->dev);
 	if (ret == 0)
 		*out = qp;
@@ -164,20 +191,24 @@ rnic_qp_drain(struct rnic_qp *qp)
 	return ret;
 }
 
+/* Takes the QP from the driver, whatever the result of draining it. */
+static int
+stop(struct rnic_qp *qp, uint64_t drain_deadline)
+{
+	int ret = drain(qp, drain_deadline);
+
+	TAILQ_REMOVE(&qp->dev->qps, qp, link);
+	qp->dev->ops->qp_destroy(qp);
+	rnic_qp_withdraw_events(qp);
+	return ret;
+}
+
 int
 rnic_qp_release(struct rnic_qp *qp, uint64_t drain_deadline)
 {
-	struct rnic_dev *dev = qp->dev;
-	int ret = drain(qp, drain_deadline);
+	int ret = stop(qp, drain_deadline);
 
-	TAILQ_REMOVE(&dev->qps, qp, link);
-	dev->qp_count--;
-	dev->ops->qp_destroy(qp);
-	rnic_qp_withdraw_events(qp);
-	rnic_cq_detach(qp);
-	qp->pd->users--;
-	if (qp->conf.srq)
-		qp->conf.srq->users--;
+	discharge(qp);
 	free_qp(qp);
 	return ret;
 }
@@ -191,5 +222,44 @@ rnic_qp_destroy(struct rnic_qp *qp)
 	rnic_dev_lock(dev);
 	ret = rnic_qp_release(qp, rnic_deadline_ms(RNIC_DRAIN_MS));
 	rnic_dev_unlock(dev);
+	return ret;
+}
+
+int
+rnic_qp_reset(struct rnic_qp *qp)
+{
+	const struct rnic_qp old = *qp;
+	int ret = rnic_check_cap(old.dev, RNIC_CAP_QP_RESET);
+
+	if (ret < 0)
+		return ret;
+	rnic_dev_lock(old.dev);
+	qp->resetting = true;
+	stop(qp, rnic_deadline_ms(RNIC_DRAIN_MS));
+	memset(qp, 0, RTE_MAX(old.dev->ops->qp_size, sizeof(*qp)));
+	prepare(qp, old.pd, &old.conf, memset(old.history, 0, sizeof(*old.history)));
+	qp->num = old.num;
+	qp->resetting = true;
+	ret = start(qp);
+	qp->resetting = false;
+	rnic_dev_unlock(old.dev);
+	if (ret < 0)
+		free_qp(qp);
+	return ret;
+}
+
+int
+rnic_qp_set_qkey(struct rnic_qp *qp, uint32_t qkey)
+{
+	int ret;
+
+	if (qp->conf.type != RNIC_QP_UD)
+		return RNIC_FAIL(EINVAL, "%s: QP %u has no Q_Key, since it is not UD",
+				 qp->dev->info.name, qp->num);
+	rnic_dev_lock(qp->dev);
+	ret = qp->dev->ops->qp_set_qkey(qp, qkey);
+	if (ret == 0)
+		qp->conf.qkey = qkey;
+	rnic_dev_unlock(qp->dev);
 	return ret;
 }

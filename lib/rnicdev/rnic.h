@@ -117,6 +117,8 @@ enum rnic_cap {
 	RNIC_CAP_RNR_RETRY = 1 << 14,
 	/** A full CQ holds work back, so a CQ of any depth serves any QPs. */
 	RNIC_CAP_CQ_BACKPRESSURE = 1 << 15,
+	RNIC_CAP_MR_REBIND = 1 << 16, /**< rnic_mr_rebind() */
+	RNIC_CAP_QP_RESET = 1 << 17,  /**< rnic_qp_reset() */
 };
 
 /** An IP address and a port. */
@@ -249,6 +251,14 @@ int rnic_pd_destroy(struct rnic_pd *pd);
  */
 int rnic_mr_reg(struct rnic_pd *pd, void *addr, size_t length, unsigned int access,
 		const struct rnic_mr **mr);
+
+/**
+ * Moves a region and changes its rights, as binding a memory window does. The low 8 bits of its
+ * keys become `key_tag`. What it no longer covers is as safe as after rnic_mr_dereg(). A failure
+ * leaves it as it was, or else with no rights at all.
+ */
+int rnic_mr_rebind(const struct rnic_mr *mr, void *addr, size_t length, unsigned int access,
+		   uint8_t key_tag);
 
 /** Once this succeeds, the device changes no byte of the region. On failure it stays registered. */
 int rnic_mr_dereg(const struct rnic_mr *mr);
@@ -588,7 +598,8 @@ enum rnic_qp_type {
 	RNIC_QP_UD, /**< Unreliable datagrams: SEND, up to the MTU */
 };
 
-/** A QP only moves down this list. It serves one connection, or one attempt at it. */
+/** Until it is reset, a QP only moves down this list. It serves one connection, or one attempt at
+ * it. */
 enum rnic_qp_state {
 	RNIC_QP_IDLE,       /**< It takes receives. */
 	RNIC_QP_CONNECTING, /**< It takes receives. */
@@ -668,6 +679,15 @@ int rnic_qp_drain(struct rnic_qp *qp);
 
 /** Owner. Drains the QP, discards its unpolled completions and unread events, and frees it. */
 int rnic_qp_destroy(struct rnic_qp *qp);
+
+/**
+ * Owner. As rnic_qp_destroy() and rnic_qp_create(), but the handle and the number stay the same. If
+ * it fails for any other reason than the device's lacking it, the QP is destroyed.
+ */
+int rnic_qp_reset(struct rnic_qp *qp);
+
+/** Owner. Changes the key that senders to a UD QP must give. */
+int rnic_qp_set_qkey(struct rnic_qp *qp, uint32_t qkey);
 
 /** The number that the QP's completions carry. */
 uint32_t rnic_qp_num(const struct rnic_qp *qp);
@@ -883,7 +903,7 @@ int rnic_wait_connected(struct rnic_qp *qp, struct rnic_event *event);
 /**
  * Closes the QP, in any state, and does not wait. What has completed with success still reaches
  * the peer; the rest is flushed. Both ends get RNIC_EVENT_DISCONNECTED, but on a connection made
- * out of band the peer may not be told.
+ * out of band the peer is not told: its next RC request fails with RNIC_STATUS_RETRY_EXCEEDED.
  */
 int rnic_disconnect(struct rnic_qp *qp);
 
@@ -906,6 +926,17 @@ int rnic_qp_endpoint(struct rnic_qp *qp, struct rnic_endpoint *endpoint);
  */
 int rnic_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 			  const struct rnic_conn_param *param);
+
+/**
+ * The first half of rnic_connect_endpoint(), like verbs' "ready to receive": the QP is connecting,
+ * and serves the peer's requests. Of `param` it takes `responder_depth`, `path_mtu` and
+ * `rnr_timer`.
+ */
+int rnic_qp_start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *peer,
+			    const struct rnic_conn_param *param);
+
+/** The second half, like verbs' "ready to send". It takes the rest of `param`. */
+int rnic_qp_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param);
 
 /** Makes the address handle with which UD QPs reach `peer`. */
 int rnic_ah_create(struct rnic_pd *pd, const struct rnic_endpoint *peer, struct rnic_ah **ah);

@@ -141,6 +141,9 @@ struct rnic_qp {
 	struct rnic_qp_bursts bursts;
 	rnic_send_burst_fn *connected_send;
 	uint32_t num; /* set by qp_create */
+	/* RNIC_CAP_QP_RESET: this qp_destroy and the qp_create after it keep `num`, unless that
+	 * fails. */
+	bool resetting;
 
 	/*
 	 * Checked, with defaults filled in and `recv_cq` never NULL. The queues hold exactly these
@@ -201,6 +204,8 @@ struct rnic_dev_ops {
 	int (*mr_reg)(struct rnic_region *region);
 	/* With `force` the device is closing, and the region goes whatever the result. */
 	int (*mr_dereg)(struct rnic_region *region, bool force);
+	/* RNIC_CAP_MR_REBIND. Gives the region `mr`, whose keys are set, and `access`. */
+	int (*mr_rebind)(struct rnic_region *region, const struct rnic_mr *mr, unsigned int access);
 
 	int (*cq_create)(struct rnic_cq *cq);
 	void (*cq_destroy)(struct rnic_cq *cq);
@@ -251,9 +256,17 @@ struct rnic_dev_ops {
 
 	/* RNIC_CAP_CONNECT_ENDPOINT or RNIC_CAP_UD. Sets `gid` and `lid`; the rest is set. */
 	void (*qp_endpoint)(struct rnic_qp *qp, struct rnic_endpoint *endpoint);
-	/* `qp->path_mtu` is set. On success the library reports the QP established. */
+	/* Makes the QP serve the peer's requests. `qp->path_mtu` is set. */
 	int (*connect_endpoint)(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 				const struct rnic_conn_param *param);
+	/*
+	 * Optional. Follows connect_endpoint, at once or later, before any send. Only now are
+	 * `qp->psn`, `qp->initiator_depth`, `ack_timeout`, `retry_count` and `rnr_retry` final. On
+	 * success the library reports the QP established.
+	 */
+	int (*start_sending)(struct rnic_qp *qp, const struct rnic_conn_param *param);
+	/* RNIC_CAP_UD. On success the library updates `qp->conf.qkey`. */
+	int (*qp_set_qkey)(struct rnic_qp *qp, uint32_t qkey);
 	int (*ah_create)(struct rnic_ah *ah);
 	void (*ah_destroy)(struct rnic_ah *ah); /* optional */
 };
