@@ -1,12 +1,23 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 mock_driver = declare_dependency(sources: files('mock_driver.c'))
+copy_server = declare_dependency(
+    sources: files('copy_card.c', 'copy_server.c'),
+    dependencies: emu_server_dep,
+)
+mock_vfio = declare_dependency(
+    sources: files('mock_vfio.c'),
+    link_args: '-Wl,--wrap=ioctl,--wrap=open64',
+)
 
 # NAME is built from test_NAME.c, with the whole library and the further dependencies listed.
 unit_tests = {
     'base': [],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],
+    'vfio_kernel': [mock_vfio],
+    'vfio_protocol': [copy_server],
+    'vfio_user': [copy_server],
 }
 
 foreach name, deps : unit_tests
