@@ -2,3 +2,4 @@
 
 subdir('common')
 subdir('emu')
+subdir('perf')

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Connects a round's QPs, one after another: by address where that is possible, and otherwise
+ * from endpoints that go over the channel.
+ */
+
+#include <endian.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "common/cli.h"
+#include "round.h"
+
+#define GLANCE_MS 100
+
+static int
+connect_endpoint(struct perf_round *round, struct perf_flow *flow, enum rnic_qp_type type,
+		 const struct rnic_conn_param *param)
+{
+	struct perf_message message = {.type = PERF_ENDPOINT};
+	struct rnic_endpoint endpoint;
+
+	if (PERF_CALL(rnic_qp_endpoint(flow->qp, &endpoint)) < 0)
+		return -1;
+	app_endpoint_encode(&endpoint, message.endpoint);
+	if (perf_channel_swap(&round->end->channel, &message) < 0)
+		return -1;
+	endpoint = app_endpoint_decode(message.endpoint);
+	flow->peer_qp_num = endpoint.qp_num;
+	if (type == RNIC_QP_UD)
+		return PERF_CALL(rnic_ah_create(round->pd, &endpoint, &flow->ah));
+	return PERF_CALL(rnic_connect_endpoint(flow->qp, &endpoint, param));
+}
+
+/* Takes the request whose private data is `key`, and rejects those of anyone else. */
+static int
+accept_request(struct perf_end *end, struct rnic_qp *qp, uint64_t key,
+	       const struct rnic_conn_param *param)
+{
+	uint64_t deadline = rnic_deadline_ms(end->channel.timeout_ms);
+	struct perf_message message;
+	struct rnic_event event;
+
+	while (rnic_now_ns() < deadline) {
+		if (rnic_listener_event_get(end->listener, &event, GLANCE_MS) < 0) {
+			if (perf_channel_poll(&end->channel, &message, 0) != 0)
+				return PERF_FAIL("the peer sent a message out of turn");
+			continue;
+		}
+		if (event.private_data_len >= sizeof(key) &&
+		    memcmp(event.private_data, &key, sizeof(key)) == 0)
+			return PERF_CALL(rnic_accept(event.request, qp, param));
+		rnic_reject(event.request, NULL, 0);
+	}
+	return perf_channel_silent(&end->channel);
+}
+
+static int
+connect_address(struct perf_round *round, struct rnic_qp *qp, uint64_t number,
+		struct rnic_conn_param param)
+{
+	struct perf_end *end = round->end;
+	const struct perf_offer *server =
+		end->role == APP_SERVER ? &round->offer : &round->peer_offer;
+	uint64_t key = htole64(server->token + number);
+	int result;
+
+	if (end->role == APP_SERVER) {
+		result = accept_request(end, qp, key, &param);
+	} else {
+		param.private_data = &key;
+		param.private_data_len = sizeof(key);
+		result = PERF_CALL(rnic_connect(qp, end->address, &param));
+	}
+	return result < 0 ? -1 : PERF_CALL(rnic_wait_connected(qp, NULL));
+}
+
+static int
+swap_offers(struct perf_round *round)
+{
+	const struct rnic_dev_info *info = &round->end->info;
+	struct perf_message message = {.type = PERF_OFFER};
+
+	round->offer = (struct perf_offer){
+		.addr = (uintptr_t)round->memory,
+		.rkey = round->mr->rkey,
+		.responder_depth =
+			RTE_MIN(round->config.depth, (uint64_t)info->max_responder_depth),
+		.emulated = app_is_emulated(info),
+	};
+	/* A card has only so much room for READs under way, which other tests need not take. */
+	if (perf_op(&round->config) < PERF_READ)
+		round->offer.responder_depth = RTE_MIN(round->offer.responder_depth, UINT64_C(1));
+	arc4random_buf(&round->offer.token, sizeof(round->offer.token));
+	message.offer = round->offer;
+	if (perf_channel_swap(&round->end->channel, &message) < 0)
+		return -1;
+	round->peer_offer = message.offer;
+	return 0;
+}
+
+int
+perf_round_connect(struct perf_round *round)
+{
+	const union perf_config *config = &round->config;
+	struct rnic_conn_param param = rnic_conn_defaults();
+	struct perf_end *end = round->end;
+	uint64_t number = 0;
+
+	if (swap_offers(round) < 0)
+		return -1;
+	param.timeout_ms = end->channel.timeout_ms;
+	param.responder_depth = round->offer.responder_depth;
+	param.initiator_depth =
+		RTE_MIN(round->peer_offer.responder_depth, (uint64_t)end->info.max_initiator_depth);
+
+	for (struct perf_lane *lane = round->lanes; lane < round->lanes + config->threads; lane++) {
+		for (uint32_t i = 0; i < round->qps_per_lane; i++) {
+			enum rnic_qp_type type = i < config->qps ? config->type : RNIC_QP_RC;
+			int result =
+				config->oob || type != RNIC_QP_RC
+					? connect_endpoint(round, &lane->flows[i], type, &param)
+					: connect_address(round, lane->flows[i].qp, number++,
+							  param);
+
+			if (result < 0 || app_interrupted())
+				return PERF_FAIL("interrupted");
+		}
+		lane->peer_offset = round->peer_offer.addr - round->offer.addr;
+		lane->peer_rkey = round->peer_offer.rkey;
+		perf_requests_init(lane);
+	}
+	return perf_channel_swap(&end->channel, &(struct perf_message){.type = PERF_READY});
+}
