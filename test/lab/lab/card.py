@@ -2,7 +2,6 @@
 """Runs rnic-emu for one card of a guest."""
 
 import os
-import secrets
 import shlex
 import socket
 import subprocess
@@ -31,14 +30,14 @@ class Card:
         emulator = build_directory() / "bin/rnic-emu"
         if not emulator.exists():
             raise LabError(f"{emulator} is missing; build it, or set RNIC_BUILD")
-        self.socket_name = f"rnic-lab-{secrets.token_hex(8)}"
+        self.socket = log.with_suffix(".sock")  # vfio-user-pci cannot reach an abstract one
         self._arguments = arguments
         self._log = log
         self._lifeline, theirs = socket.socketpair()
         with theirs, open(log, "wb") as output:
             self.process = subprocess.Popen(
                 machine.host_command([str(emulator), *shlex.split(arguments), "--socket",
-                                      f"@{self.socket_name}", f"--parent-fd={theirs.fileno()}"]),
+                                      str(self.socket), f"--parent-fd={theirs.fileno()}"]),
                 stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[theirs.fileno()],
                 env={"RNIC_EMU_NETWORK": NETWORK, **os.environ})
 

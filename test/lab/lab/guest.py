@@ -118,7 +118,7 @@ class Guest:
             self.cards.append(Card(self.machine, arguments, self._work / f"card{index}.log"))
             self.cards[-1].wait_until_ready()
         command = qemu_command(self.machine, self._work,
-                               [card.socket_name for card in self.cards], agent_fd)
+                               [card.socket for card in self.cards], agent_fd)
         with open(self._work / "qemu.log", "wb") as log:
             self._qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log,
                                           stderr=log, pass_fds=[agent_fd])

@@ -48,10 +48,10 @@ def _share(tag: str, path: Path, slot: int, options: str = "") -> list[str]:
             "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag},addr={slot:x}"]
 
 
-def _card(index: int, socket_name: str) -> list[str]:
+def _card(index: int, socket: Path) -> list[str]:
     """A root port for each card gives it a bus and an IOMMU group of its own."""
     device = {"driver": "vfio-user-pci", "bus": f"port{index}",
-              "socket": {"type": "unix", "path": socket_name, "abstract": True}}
+              "socket": {"type": "unix", "path": str(socket)}}
     slot = FIRST_PORT_SLOT + index
     return ["-device", f"pcie-root-port,id=port{index},chassis={index + 1},addr={slot:x}",
             "-device", json.dumps(device)]
@@ -64,7 +64,7 @@ def _tap(index: int, name: str) -> list[str]:
             "-device", f"virtio-net-pci,netdev=tap{index},romfile=,mac={mac},addr={slot:x}"]
 
 
-def qemu_command(machine: Machine, work: Path, sockets: Sequence[str], agent_fd: int) -> list[str]:
+def qemu_command(machine: Machine, work: Path, sockets: Sequence[Path], agent_fd: int) -> list[str]:
     """QEMU's command line. The guest has no network but the taps."""
     root = images.tools()
     kernel = images.kernel(machine.kernel)
@@ -88,8 +88,8 @@ def qemu_command(machine: Machine, work: Path, sockets: Sequence[str], agent_fd:
         command += ["-device", "intel-iommu,intremap=on,caching-mode=on,aw-bits=48"]
     command += _share("host", Path("/"), 2, ",readonly=on,multidevs=remap")
     command += _share("lab", work / "share", 3)
-    for index, name in enumerate(sockets):
-        command += _card(index, name)
+    for index, socket in enumerate(sockets):
+        command += _card(index, socket)
     for index, name in enumerate(machine.taps):
         command += _tap(index, name)
     return machine.host_command([*command, *machine.qemu_args])
