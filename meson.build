@@ -89,3 +89,5 @@ foreach program : programs
     run_command('mkdir', '-p', meson.current_build_dir() / 'bin', check: true)
     run_command('ln', '-sfr', program.full_path(), meson.current_build_dir() / 'bin', check: true)
 endforeach
+
+install_data('usertools/rnic-setup.py', install_dir: get_option('bindir'))
