@@ -80,6 +80,7 @@ pkgconfig.generate(
 programs = []
 
 subdir('app')
+subdir('test/conformance')
 subdir('doc')
 if get_option('tests')
     subdir('test')

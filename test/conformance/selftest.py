@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs rnic-selftest, on the host or in a guest, so that each case is a test of its own."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import Any, Callable, Mapping, Optional, Sequence
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve() / "bin/rnic-selftest"
+DEADLINE = 900
+# A device that is broken outright would otherwise take a deadline for each of its cases.
+MAX_RESTARTS = 3
+# Every case passed, or some did not. Any other status is a fault outside the cases.
+STATUSES = (0, 4)
+
+Launcher = Callable[[Sequence[str]], "subprocess.CompletedProcess[str]"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One run of the suite, and what is expected of it."""
+
+    arguments: str
+    caps: frozenset[str]  # those that both ends have
+    patterns: Sequence[str] = ()  # of the cases to run; none for all
+    # Patterns of cases that must fail through no fault of ours, each with its evidence.
+    deviations: Mapping[str, str] = field(default_factory=dict)
+
+    def cases(self) -> list[str]:
+        """The names of the cases that apply."""
+        light = "--light" in self.arguments.split()
+        return [case["case"] for case in _catalogue(*self.patterns)
+                if self.caps.issuperset(case["needs"]) and self.caps.isdisjoint(case["lacks"])
+                and not (light and case["heavy"])]
+
+    def deviation(self, case: str) -> Optional[str]:
+        """Why the case must fail, if it must."""
+        return next((why for pattern, why in self.deviations.items() if fnmatch(case, pattern)),
+                    None)
+
+
+def on_host(command: Sequence[str]) -> "subprocess.CompletedProcess[str]":
+    """The Launcher for devices that need no guest."""
+    return subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE, check=False)
+
+
+def _objects(output: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+
+
+@cache
+def _catalogue(*patterns: str) -> list[dict[str, Any]]:
+    listing = on_host([str(PROGRAM), "--list", "--json", *patterns])
+    listing.check_returncode()
+    return _objects(listing.stdout)
+
+
+class Results:
+    """Runs the cases. If the program dies in one, that one fails and the others still run."""
+
+    def __init__(self, plan: Plan, cases: Sequence[str], launch: Launcher = on_host) -> None:
+        self._plan = plan
+        self._outcomes: dict[str, dict[str, Any]] = {}
+        self.caps: list[set[str]] = []  # as each device reported them
+        self.trouble = ""  # what went wrong outside any case
+        for _ in range(MAX_RESTARTS + 1):
+            self._run([case for case in cases if case not in self._outcomes], launch)
+            if len(self._outcomes) == len(cases) or not self.caps:
+                break
+
+    def _run(self, cases: Sequence[str], launch: Launcher) -> None:
+        done = launch([str(PROGRAM), *self._plan.arguments.split(), "--json",
+                       *(cases or ["--exclude=*"])])
+        objects = _objects(done.stdout)
+        ending = f"rnic-selftest ended with status {done.returncode}:\n{done.stderr[-6000:]}"
+        self.caps = [set(line["device"]["capabilities"]) for line in objects if "device" in line]
+        self._outcomes.update((line["case"], line) for line in objects if "case" in line)
+        unfinished = [case for case in cases if case not in self._outcomes]
+        if self.caps and unfinished:
+            self._outcomes[unfinished[0]] = {"verdict": "died", "reason": ending, "log": ""}
+        elif not any("totals" in line for line in objects) or done.returncode not in STATUSES:
+            self.trouble += ending
+
+    def check_run(self) -> None:
+        """The devices opened, had the planned capabilities, and closed without a fault."""
+        assert not self.trouble, self.trouble
+        assert set.intersection(*self.caps) == self._plan.caps
+
+    def check_case(self, case: str) -> Optional[str]:
+        """Asserts the planned verdict. Returns the reason if the case was skipped."""
+        assert case in self._outcomes, f"the case was not reached\n{self.trouble}"
+        outcome = self._outcomes[case]
+        if outcome["verdict"] == "skipped":
+            return str(outcome["reason"])
+        if deviation := self._plan.deviation(case):
+            assert outcome["verdict"] == "failed", f"the listed deviation is gone: {deviation}"
+        else:
+            assert outcome["verdict"] == "passed", f"{outcome['reason']}\n{outcome['log']}"
+        return None
