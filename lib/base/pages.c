@@ -94,8 +94,6 @@ rnic_note_no_hugepages(void)
 int
 rnic_pages_create(size_t length, int numa_node, struct rnic_pages *pages)
 {
-	int ret;
-
 	if (length == 0 || length > MAX_LENGTH)
 		return RNIC_FAIL(length ? ENOMEM : EINVAL, "cannot allocate %zu bytes", length);
 	if (open_file(true, pages) == 0 && length >= pages->page_size / 2) {
@@ -104,6 +102,14 @@ rnic_pages_create(size_t length, int numa_node, struct rnic_pages *pages)
 		rnic_note_no_hugepages();
 	}
 	rnic_pages_destroy(pages);
+	return rnic_pages_create_sparse(length, numa_node, pages);
+}
+
+int
+rnic_pages_create_sparse(size_t length, int numa_node, struct rnic_pages *pages)
+{
+	int ret;
+
 	if (open_file(false, pages) == 0 && map_file(length, numa_node, pages) == 0)
 		return 0;
 	ret = RNIC_FAIL(errno, "cannot allocate %zu bytes: %m%s", length,

@@ -24,6 +24,8 @@ struct rnic_pages {
  * faulted in and `length` fills at least half of one. Small pages are committed when touched.
  */
 int rnic_pages_create(size_t length, int numa_node, struct rnic_pages *pages);
+/* The same on small pages alone, for a table that stays mostly untouched. */
+int rnic_pages_create_sparse(size_t length, int numa_node, struct rnic_pages *pages);
 /* The caller may have closed the descriptor and set it to -1. */
 void rnic_pages_destroy(struct rnic_pages *pages);
 

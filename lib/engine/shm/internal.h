@@ -8,6 +8,9 @@
 #include "shm.h"
 
 #define SHM_MAX_ANSWERS 32U
+/* After a SEND, this many short WRITEs follow it through the ring rather than wait for its ack. */
+#define SHM_RING_WRITES 64
+#define SHM_RNR_FOREVER 7U
 /* How many bytes one lane moves in a turn, before it lets the caller and other lanes run. */
 #define SHM_TURN_BYTES (4U << 20)
 /* What a ring keeps free: room for SHM_GROW and the zero header behind it. */
@@ -91,6 +94,7 @@ struct shm_tx {
 	uint64_t *unpublished;
 	uint64_t first_header;
 
+	uint64_t destination; /* UD: the QP number, and above that the LID */
 	uint32_t patrol_acked, trim_position;
 	uint64_t silent_since;
 	LIST_ENTRY(shm_tx) grown, link;
@@ -111,6 +115,7 @@ struct shm_rx {
 	uint32_t peer_desk;
 	uint32_t bell;
 	uint32_t patrol_position;
+	uint32_t heat, heat_patrol; /* how often it has had work, since which patrol */
 	struct rnic_timer rnr;
 	LIST_ENTRY(shm_rx) link;
 };
@@ -186,15 +191,27 @@ void shm_wake_requester(const struct shm_rx *rx);
 /* worker.c */
 void shm_task_start(struct shm_worker *worker, struct shm_task *task);
 void shm_task_stop(struct shm_worker *worker, struct shm_task *task);
+/* Starts to poll the lanes whose doorbells have rung. */
+void shm_worker_answer(struct shm_worker *worker);
+/* Does what depends on the clock. */
+void shm_worker_tend(struct shm_worker *worker);
+/* A lane's turn in a poll. These return whether they did anything. */
+bool shm_rx_poll(struct shm_rx *rx);
+bool shm_tx_poll(struct shm_tx *tx);
 
 /* transmit.c */
 
-/* Starts the queued requests that the lane has room for. Returns whether it moved anything. */
-bool shm_transmit(struct shm_conn *conn);
+/* Starts the queued requests that their lanes have room for. */
+void shm_transmit(struct shm_conn *conn);
+/* Completes the next UC or UD request without sending it. */
+void shm_transmit_drop(struct shm_conn *conn);
+
+/* collect.c */
+
 /* Loads the responder's ack and acts on it. Returns whether there was news. */
 bool shm_tx_collect(struct shm_tx *tx);
-/* A lane's turn in a poll. Returns whether it did anything. */
-bool shm_tx_poll(struct shm_tx *tx);
+/* Closes an RC QP whose peer does not answer. */
+void shm_fail_unanswered(struct shm_conn *conn, const char *reason);
 /* Gives up on a responder that has been silent for too long. */
 void shm_tx_patrol(struct shm_tx *tx, uint64_t now);
 
@@ -255,11 +272,25 @@ shm_max_payload(const struct shm_end *end)
 	return shm_end_is_large(end) ? SHM_LARGE_PAYLOAD : SHM_SMALL_PAYLOAD;
 }
 
-/* The bytes that records may take now. It is negative just after a ring has filled up. */
-static inline int32_t
+/* The bytes that records may take now. */
+static inline uint32_t
 shm_tx_room(const struct shm_tx *tx)
 {
-	return (int32_t)(tx->end.mask + 1 - SHM_RING_RESERVE - (tx->end.position - tx->acked));
+	return tx->end.mask + 1 - SHM_RING_RESERVE - (tx->end.position - tx->acked);
+}
+
+/* Takes an ack that rode on a reply, if it covers the whole lane. No answer may be awaited. */
+static inline bool
+shm_tx_take_heard(struct shm_tx *tx)
+{
+	struct eng_sq *sq = &tx->end.conn->qp->sq;
+
+	if (tx->end.conn->heard != tx->end.position)
+		return false;
+	tx->acked = tx->end.position;
+	tx->finished += (uint32_t)(sq->started - sq->acked);
+	sq->acked = sq->started;
+	return true;
 }
 
 /* Has the worker poll the lane, until nothing of it is outstanding. */

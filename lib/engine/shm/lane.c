@@ -12,7 +12,6 @@
 #include "base/log.h"
 #include "internal.h"
 
-#define MAX_RNR_RETRY 7U
 #define REMOTE_RIGHTS                                                                              \
 	(RNIC_ACCESS_REMOTE_WRITE | RNIC_ACCESS_REMOTE_READ | RNIC_ACCESS_REMOTE_ATOMIC)
 
@@ -277,7 +276,7 @@ open_rx(struct shm_channel *channel, const struct shm_message *message)
 	struct shm_rx *rx;
 
 	if (!slab || !slab->large || shm_roster_get(&channel->lanes, message->id) ||
-	    message->open.desk >= SHM_MAX_DESKS || message->open.rnr_retry > MAX_RNR_RETRY)
+	    message->open.desk >= SHM_MAX_DESKS || message->open.rnr_retry > SHM_RNR_FOREVER)
 		return false;
 	rx = calloc(1, sizeof(*rx));
 	if (!rx || shm_roster_put(&channel->lanes, message->id, rx) < 0) {

@@ -45,7 +45,6 @@ enum shm_kind {
 enum shm_record_flag {
 	SHM_SOLICITED = 1 << 0,
 	SHM_BY_REFERENCE = 1 << 1, /* the payload is a struct shm_reference */
-	SHM_PLACED = 1 << 2,       /* a WRITE whose data the requester has put in place */
 };
 
 /* `heard` is how far the writer has consumed the opposite lane: an ack that rides on a reply. */

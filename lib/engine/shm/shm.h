@@ -116,6 +116,7 @@ struct shm_worker {
 	uint32_t desk_num;
 	struct shm_roster bells; /* lanes in */
 	LIST_HEAD(, shm_tx) grown;
+	uint32_t patrols;
 	uint64_t next_patrol, next_trim;
 	struct rnic_timer night_patrol;
 };
@@ -131,7 +132,8 @@ struct shm_conn {
 
 	uint16_t peer_lid;
 	uint32_t peer_qp;
-	uint8_t rnr_retry, rnr_timer;
+	uint8_t rnr_retry;
+	uint64_t rnr_delay_ns; /* what one of the peer's retries stands for */
 	uint64_t timeout_ns; /* how long the peer may be silent; 0 for ever */
 	LIST_HEAD(, shm_rx) inbound;
 	LIST_HEAD(, shm_tx) outbound;
@@ -149,7 +151,7 @@ int shm_host_init(struct shm_host *host, const struct shm_host_ops *ops, struct 
 		  struct rnic_loop *loop, int numa_node);
 /* Its workers, conns and regions are gone. */
 void shm_host_fini(struct shm_host *host);
-/* Sends a message to the host `lid`. A failure is logged at debug level only. */
+/* Sends a message to the host `lid`. -EHOSTUNREACH, not logged, says that there is none. */
 int shm_host_send(struct shm_host *host, uint16_t lid, const struct shm_message *message);
 struct shm_conn *shm_host_find(const struct shm_host *host, uint32_t qp_num);
 struct shm_message shm_host_hello(const struct shm_host *host);
@@ -188,6 +190,8 @@ int shm_conn_init(struct shm_conn *conn, struct shm_worker *worker, struct eng_q
  */
 int shm_conn_connect(struct shm_conn *conn, uint16_t lid, uint32_t qp_num,
 		     const struct rnic_conn_param *param);
+/* Takes the acks that have come. This may close the QP. */
+void shm_conn_collect(struct shm_conn *conn);
 /* Takes what a peer that has left had acknowledged and sent. This may close the QP. */
 void shm_conn_settle(struct shm_conn *conn);
 /* Ends the lanes of a closed QP now, and waits for a peer that is inside a region. */

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * A QP on the shm link: starting it, stopping it, and the lanes of a UD QP.
+ */
+
+#include <search.h>
+
+#include "base/log.h"
+#include "internal.h"
+#include "rnic_driver.h"
+
+/* A busy machine can keep a process waiting for much longer than a wire would. */
+#define MIN_TIMEOUT_NS   RNIC_NS_PER_S
+#define ACK_TIMEOUT_UNIT UINT64_C(4096)
+
+static void
+run(struct eng_qp *qp)
+{
+	struct shm_conn *conn = qp->conn;
+	struct shm_rx *rx;
+
+	if (conn->stalled) {
+		conn->stalled = false;
+		LIST_FOREACH(rx, &conn->inbound, link) {
+			if (rx->stalled) {
+				shm_task_start(conn->worker, &rx->task);
+				shm_rx_poll(rx);
+			}
+		}
+	}
+	if (qp->sq.started != qp->sq.posted)
+		shm_transmit(conn);
+}
+
+static void
+stop(struct eng_qp *qp, const struct eng_closure *why)
+{
+	struct shm_conn *conn = qp->conn;
+	struct shm_tx *tx;
+	struct shm_rx *rx;
+
+	LIST_FOREACH(rx, &conn->inbound, link)
+		SHM_STORE(rx->end.lane->rights, 0);
+	LIST_FOREACH(tx, &conn->outbound, link)
+		SHM_RELEASE(tx->end.lane->requester_closed, 1);
+	/* Release: the responder sees that before the program can reuse a flushed buffer. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	if (why)
+		shm_errand_post(conn);
+}
+
+static const struct eng_link_ops link_ops = {run, stop};
+
+int
+shm_conn_init(struct shm_conn *conn, struct shm_worker *worker, struct eng_qp *qp)
+{
+	int ret = shm_roster_put(&worker->host->conns, qp->conf.num, conn);
+
+	if (ret < 0)
+		return ret;
+	*conn = (struct shm_conn){.qp = qp, .worker = worker, .timeout_ns = MIN_TIMEOUT_NS};
+	if (qp->conf.type == RNIC_QP_UD)
+		eng_qp_start(qp, &link_ops, conn);
+	return 0;
+}
+
+int
+shm_conn_connect(struct shm_conn *conn, uint16_t lid, uint32_t qp_num,
+		 const struct rnic_conn_param *param)
+{
+	uint64_t timeout = (ACK_TIMEOUT_UNIT << param->ack_timeout) * (param->retry_count + 1);
+	struct shm_rx *rx, *next;
+	int ret;
+
+	conn->rnr_retry = param->rnr_retry;
+	ret = shm_tx_open(conn, lid, qp_num, &conn->tx);
+	if (ret < 0 && ret != -EHOSTUNREACH)
+		return ret;
+	conn->peer_lid = lid;
+	conn->peer_qp = qp_num;
+	conn->rnr_delay_ns = rnr_delay_ns(param->rnr_timer);
+	if (shm_reliable(conn))
+		conn->timeout_ns = param->ack_timeout ? RTE_MAX(timeout, MIN_TIMEOUT_NS) : 0;
+	eng_qp_start(conn->qp, &link_ops, conn);
+	for (rx = LIST_FIRST(&conn->inbound); rx; rx = next) {
+		next = LIST_NEXT(rx, link);
+		shm_rx_join(rx);
+	}
+	return 0;
+}
+
+void
+shm_conn_collect(struct shm_conn *conn)
+{
+	if (shm_running(conn) && conn->tx)
+		shm_tx_collect(conn->tx);
+}
+
+void
+shm_conn_settle(struct shm_conn *conn)
+{
+	struct shm_rx *rx;
+
+	shm_conn_collect(conn);
+	LIST_FOREACH(rx, &conn->inbound, link)
+		if (shm_running(conn))
+			shm_rx_serve(rx);
+}
+
+void
+shm_conn_leave(struct shm_conn *conn)
+{
+	while (!LIST_EMPTY(&conn->outbound))
+		shm_tx_close(LIST_FIRST(&conn->outbound));
+	while (!LIST_EMPTY(&conn->inbound))
+		shm_rx_close(LIST_FIRST(&conn->inbound));
+}
+
+void
+shm_conn_fini(struct shm_conn *conn)
+{
+	shm_conn_leave(conn);
+	shm_errand_cancel(conn);
+	shm_roster_remove(&conn->worker->host->conns, conn->qp->conf.num);
+}
+
+static uint64_t
+destination_of(const struct rnic_wr *wr)
+{
+	return (uint64_t)wr->ah->peer.lid << 32 | wr->remote_qp_num;
+}
+
+/* The tree's keys point at the lanes' `destination`. */
+static int
+compare_destinations(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+struct shm_tx *
+shm_conn_route(struct shm_conn *conn, const struct rnic_wr *wr)
+{
+	uint64_t destination = destination_of(wr), **node;
+
+	if (conn->tx && conn->tx->destination == destination)
+		return conn->tx;
+	node = tfind(&destination, &conn->destinations, compare_destinations);
+	if (node)
+		return conn->tx = container_of(*node, struct shm_tx, destination);
+	if (!conn->needs_lane)
+		shm_errand_post(conn);
+	conn->needs_lane = true;
+	return NULL;
+}
+
+void
+shm_conn_forget_route(struct shm_conn *conn, struct shm_tx *tx)
+{
+	if (conn->tx == tx)
+		conn->tx = NULL;
+	if (tx->destination)
+		tdelete(&tx->destination, &conn->destinations, compare_destinations);
+}
+
+static bool
+add_route(struct shm_conn *conn, const struct rnic_wr *wr)
+{
+	struct shm_tx *tx;
+
+	if (shm_tx_open(conn, wr->ah->peer.lid, wr->remote_qp_num, &tx) < 0)
+		return false;
+	tx->destination = destination_of(wr);
+	if (tsearch(&tx->destination, &conn->destinations, compare_destinations))
+		return true;
+	shm_tx_close(tx);
+	return false;
+}
+
+/* Sends the datagrams that are queued, opening their lanes on the way. */
+static void
+open_routes(struct shm_conn *conn)
+{
+	const struct rnic_wr *wr;
+
+	while (shm_running(conn) && (wr = eng_sq_next(conn->qp)) && !shm_conn_route(conn, wr)) {
+		if (!add_route(conn, wr))
+			shm_transmit_drop(conn);
+		shm_transmit(conn);
+	}
+	conn->needs_lane = false;
+	if (shm_running(conn))
+		eng_sq_retire(conn->qp);
+}
+
+static void
+make_offer(struct shm_end *end)
+{
+	if (end->offer)
+		shm_window_grant(end->channel, (uint32_t)end->offer);
+	end->offer = 0;
+}
+
+void
+shm_conn_run_errands(struct shm_conn *conn)
+{
+	if (conn->needs_lane)
+		open_routes(conn);
+	if (conn->qp->state == ENG_QP_CLOSED) {
+		shm_conn_leave(conn);
+	} else if (conn->qp->conf.type != RNIC_QP_UD) {
+		if (conn->tx)
+			make_offer(&conn->tx->end);
+		if (!LIST_EMPTY(&conn->inbound))
+			make_offer(&LIST_FIRST(&conn->inbound)->end);
+	}
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * A worker's turn, inline for the poll function of its CQ.
+ */
+
+#ifndef RNIC_SHM_PROGRESS_H
+#define RNIC_SHM_PROGRESS_H
+
+#include "internal.h"
+
+#define SHM_POLLS_PER_TEND 256
+
+/* Gives each busy lane a turn, until a poll of `cq` has enough. Returns whether any had work. */
+static __rte_always_inline bool
+shm_progress(struct shm_worker *worker, const struct eng_cq *cq)
+{
+	const struct rnic_wc *first = cq->direct;
+	bool worked = false;
+
+	if (unlikely(SHM_LOAD(worker->desk->bell.summary)))
+		shm_worker_answer(worker);
+	if (unlikely(++worker->polls % SHM_POLLS_PER_TEND == 0))
+		shm_worker_tend(worker);
+	for (uint32_t left = worker->task_count; left > 0 && worker->turn; left--) {
+		struct shm_task *task = worker->turn;
+		struct shm_rx *rx = (struct shm_rx *)task;
+
+		worker->turn = task->next;
+		if (task->header ? (SHM_LOAD(*task->header) || rx->parked) && shm_rx_poll(rx)
+				 : shm_tx_poll((struct shm_tx *)task)) {
+			worked = true;
+			/* A lone QP's message goes up at once; its other lane is next. */
+			if (cq->direct != first &&
+			    (eng_cq_satisfied(cq) || worker->task_count <= 2))
+				break;
+		}
+	}
+	return worked;
+}
+
+#endif

@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The requester's side of a lane: turning queued requests into records.
+ *
+ * RC order holds across the two ways, because a request goes through a window only once the
+ * responder has finished all that went through the ring.
+ */
+
+#include "internal.h"
+
+/* A small ring that is full of records longer than this gives way to the large one. */
+#define GROW_PAYLOAD 128U
+/* A piece this long is published at once, so that the responder copies while we do. */
+#define PUBLISH_PAYLOAD 2048U
+#define CONTROLLED_QKEY (1U << 31)
+
+static void
+emit(struct shm_tx *tx, unsigned int kind, unsigned int flags, uint32_t length)
+{
+	uint64_t *record = shm_record_at(&tx->end, tx->end.position);
+	uint64_t header = shm_header(kind, flags, length, tx->end.conn->consumed);
+
+	if (tx->unpublished) {
+		SHM_STORE(*record, header);
+	} else {
+		tx->unpublished = record;
+		tx->first_header = header;
+	}
+}
+
+static void
+publish(struct shm_tx *tx)
+{
+	if (tx->unpublished)
+		shm_publish(&tx->end, tx->unpublished, tx->first_header);
+	tx->unpublished = NULL;
+}
+
+/* Returns false if the responder has no news, or the QP has closed. */
+static bool
+catch_up(struct shm_tx *tx)
+{
+	publish(tx);
+	return shm_tx_collect(tx) && shm_running(tx->end.conn);
+}
+
+/* Makes room for a request with this payload, in whichever ring. */
+static bool
+reserve(struct shm_tx *tx, uint32_t length)
+{
+	do {
+		bool fits = shm_request_size(tx->end.position, length) <= shm_tx_room(tx);
+
+		if (fits && length <= shm_max_payload(&tx->end))
+			return true;
+		if (!shm_end_is_large(&tx->end) && length > GROW_PAYLOAD) {
+			emit(tx, SHM_GROW, 0, 0);
+			shm_end_grow(&tx->end);
+			return true;
+		}
+	} while (catch_up(tx));
+	return false;
+}
+
+static unsigned int
+record_flags(const struct rnic_wr *wr)
+{
+	return wr->flags & RNIC_WR_SOLICITED ? SHM_SOLICITED : 0;
+}
+
+/* Starts a record in room that is reserved, and returns its payload. */
+static uint8_t *
+begin_request(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, uint32_t length)
+{
+	uint8_t *record = (uint8_t *)shm_record_at(&tx->end, tx->end.position);
+	struct shm_request request = {wr->remote_addr, wr->rkey, wr->imm, total, tx->offset};
+	const struct eng_qp *qp = tx->end.conn->qp;
+
+	/* A SEND leaves these unset, or has a pointer there. */
+	if (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM) {
+		request.remote_addr = request.key = 0;
+		if (qp->conf.type == RNIC_QP_UD)
+			request.key = wr->remote_qkey & CONTROLLED_QKEY ? qp->qkey : wr->remote_qkey;
+	}
+	memcpy(record + SHM_HEADER_SIZE, &request, sizeof(request));
+	return record + shm_payload_offset(tx->end.position, length);
+}
+
+/* Counts a record of `size` bytes, which stands for `length` bytes of the message. */
+static enum shm_step
+advance(struct shm_tx *tx, uint32_t size, uint32_t length, uint32_t total)
+{
+	struct eng_qp *qp = tx->end.conn->qp;
+
+	tx->end.position += size;
+	/* A WRITE's immediate data may come alone, and later WRITEs need not wait for that. */
+	if (length > 0 || total == 0)
+		tx->data_end = tx->end.position;
+	tx->offset += length;
+	if (tx->offset < total)
+		return SHM_STEP_MORE;
+	eng_sq_start(qp);
+	if (!shm_reliable(tx->end.conn))
+		eng_sq_ack(qp, qp->sq.started);
+	return SHM_STEP_DONE;
+}
+
+static enum shm_step
+ask_for_piece(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
+{
+	struct shm_operands operands = {wr->compare_add, wr->swap};
+	uint32_t length = RTE_MIN(total - tx->offset, SHM_LARGE_PAYLOAD);
+	uint32_t payload_size = wr->opcode == RNIC_OP_READ ? length : sizeof(operands), size;
+	uint8_t *payload;
+
+	while (tx->answer_tail - tx->answer_head == SHM_MAX_ANSWERS)
+		if (!catch_up(tx))
+			return SHM_STEP_BLOCKED;
+	if (!reserve(tx, payload_size))
+		return SHM_STEP_BLOCKED;
+	size = shm_request_size(tx->end.position, payload_size);
+	payload = begin_request(tx, wr, total, payload_size);
+	if (wr->opcode != RNIC_OP_READ)
+		memcpy(payload, &operands, sizeof(operands));
+	tx->answers[tx->answer_tail++ % SHM_MAX_ANSWERS] = (struct shm_answer){
+		.bytes = payload,
+		.index = tx->end.conn->qp->sq.started,
+		.end = tx->end.position + size,
+		.offset = tx->offset,
+		.length = length,
+		.last = tx->offset + length == total,
+	};
+	emit(tx, SHM_REQUEST + wr->opcode, 0, payload_size);
+	return advance(tx, size, length, total);
+}
+
+/* Whether the responder can take the message's next bytes from their source, and which. */
+static bool
+find_reference(struct shm_tx *tx, const struct rnic_wr *wr, struct shm_reference *reference)
+{
+	const struct rnic_sge *sge = RNIC_WR_SGES(wr);
+	uint32_t offset = tx->offset;
+
+	for (; offset >= sge->length; sge++)
+		offset -= sge->length;
+	*reference = (struct shm_reference){(uintptr_t)sge->addr + offset, sge->lkey,
+					    RTE_MIN(sge->length - offset, SHM_MAX_REFERENCE)};
+	return reference->length > SHM_MAX_SHORT && shm_offer(&tx->end, sge->lkey);
+}
+
+static enum shm_step
+send_reference(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total,
+	       const struct shm_reference *reference)
+{
+	uint32_t size = sizeof(*reference);
+
+	if (!reserve(tx, size))
+		return SHM_STEP_BLOCKED;
+	memcpy(begin_request(tx, wr, total, size), reference, size);
+	emit(tx, SHM_REQUEST + wr->opcode, record_flags(wr) | SHM_BY_REFERENCE, size);
+	return advance(tx, shm_request_size(tx->end.position, size), reference->length, total);
+}
+
+static enum shm_step
+send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
+{
+	struct eng_qp *qp = tx->end.conn->qp;
+	uint32_t length = RTE_MIN(total - tx->offset, SHM_LARGE_PAYLOAD), size;
+	bool is_short = wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT &&
+			qp->conf.type != RNIC_QP_UD;
+	enum shm_step step;
+	enum eng_fault fault;
+	void *payload;
+
+	if (!reserve(tx, length))
+		return SHM_STEP_BLOCKED;
+	if (is_short) {
+		size = shm_short_size(length);
+		payload = shm_record_at(&tx->end, tx->end.position) + 1;
+	} else {
+		size = shm_request_size(tx->end.position, length);
+		payload = begin_request(tx, wr, total, length);
+	}
+	fault = eng_sq_gather(qp, wr, tx->offset, payload, length);
+	if (fault) {
+		eng_sq_fail(qp, qp->sq.started, RNIC_STATUS_LOCAL_PROTECTION, fault);
+		return SHM_STEP_FAILED;
+	}
+	emit(tx, is_short ? SHM_SHORT_SEND : SHM_REQUEST + wr->opcode, record_flags(wr), length);
+	step = advance(tx, size, length, total);
+	if (length >= PUBLISH_PAYLOAD)
+		publish(tx);
+	return step;
+}
+
+/* Whether the responder has yet to finish something that this request must not overtake. */
+static bool
+is_behind_ring(const struct shm_tx *tx, const struct rnic_wr *wr)
+{
+	uint32_t outstanding = tx->end.position - tx->acked;
+
+	if (wr->opcode == RNIC_OP_WRITE_IMM)
+		return tx->end.position - tx->data_end < outstanding;
+	return outstanding > 0;
+}
+
+static enum shm_step
+try_window(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
+{
+	bool is_short = total <= SHM_MAX_SHORT;
+
+	if (tx->offset == total || (is_short && wr->opcode == RNIC_OP_WRITE_IMM) ||
+	    !shm_window_find(tx->end.channel, wr->rkey))
+		return SHM_STEP_NO_WINDOW;
+	if (is_short && wr->opcode == RNIC_OP_WRITE && tx->ring_writes && is_behind_ring(tx, wr)) {
+		tx->ring_writes--;
+		return SHM_STEP_NO_WINDOW;
+	}
+	while (is_behind_ring(tx, wr))
+		if (!catch_up(tx))
+			return SHM_STEP_BLOCKED;
+	return shm_direct(tx, wr, total);
+}
+
+static enum shm_step
+take_step(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
+{
+	struct shm_reference reference;
+	enum shm_step step = SHM_STEP_NO_WINDOW;
+
+	if (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM)
+		tx->ring_writes = SHM_RING_WRITES;
+	else
+		step = try_window(tx, wr, total);
+	if (step != SHM_STEP_NO_WINDOW)
+		return step;
+	if (eng_op_fetches(wr->opcode))
+		return ask_for_piece(tx, wr, total);
+	/* An unreliable request completes at once, so the ring must hold its data. */
+	if (total - tx->offset > SHM_MAX_SHORT && !(wr->flags & RNIC_WR_INLINE) &&
+	    shm_reliable(tx->end.conn) && find_reference(tx, wr, &reference))
+		return send_reference(tx, wr, total, &reference);
+	return send_copy(tx, wr, total);
+}
+
+void
+shm_transmit_drop(struct shm_conn *conn)
+{
+	conn->dropped.unreachable++;
+	eng_sq_start(conn->qp);
+	eng_sq_ack(conn->qp, conn->qp->sq.started);
+}
+
+/* Moves the request as far as the lane and the turn allow. Returns whether all of it has gone. */
+static bool
+run_request(struct shm_tx *tx, const struct rnic_wr *wr, uint64_t *moved)
+{
+	struct eng_qp *qp = tx->end.conn->qp;
+	uint32_t total = eng_sq_tag(&qp->sq, qp->sq.started)->length;
+	enum shm_step step = SHM_STEP_MORE;
+
+	while (step == SHM_STEP_MORE && *moved < SHM_TURN_BYTES) {
+		uint32_t offset = tx->offset;
+
+		step = take_step(tx, wr, total);
+		*moved += tx->offset - offset;
+	}
+	if (step == SHM_STEP_BLOCKED && tx->dropping) {
+		shm_transmit_drop(tx->end.conn);
+		step = SHM_STEP_DONE;
+	}
+	if (step == SHM_STEP_MORE)
+		eng_qp_schedule(qp);
+	if (step == SHM_STEP_DONE)
+		tx->offset = 0;
+	tx->blocked = step == SHM_STEP_BLOCKED;
+	tx->patience = 0;
+	shm_tx_watch(tx);
+	return step == SHM_STEP_DONE;
+}
+
+/* The peer's QP does not exist, or no longer does. */
+static void
+transmit_to_nobody(struct shm_conn *conn)
+{
+	struct eng_qp *qp = conn->qp;
+
+	if (!shm_reliable(conn)) {
+		while (eng_sq_next(qp))
+			shm_transmit_drop(conn);
+		eng_sq_retire(qp);
+	} else if (eng_sq_done(&qp->sq) != qp->sq.started || eng_sq_next(qp)) {
+		shm_fail_unanswered(conn, "the peer's QP has closed, or never existed");
+	} else {
+		eng_sq_retire(qp);
+	}
+}
+
+void
+shm_transmit(struct shm_conn *conn)
+{
+	struct eng_qp *qp = conn->qp;
+	struct shm_tx *tx = conn->tx;
+	const struct rnic_wr *wr;
+	uint64_t moved = 0;
+
+	if (!shm_running(conn))
+		return;
+	if (!tx && qp->conf.type != RNIC_QP_UD) {
+		transmit_to_nobody(conn);
+		return;
+	}
+	while (shm_running(conn) && (wr = eng_sq_next(qp))) {
+		if (qp->conf.type == RNIC_QP_UD) {
+			struct shm_tx *next = shm_conn_route(conn, wr);
+
+			if (tx && tx != next)
+				publish(tx);
+			tx = next;
+		}
+		if (!tx || !run_request(tx, wr, &moved))
+			break;
+	}
+	if (tx)
+		publish(tx);
+}
