@@ -4,6 +4,7 @@
 drivers = []
 
 # subdir() lines go here, one for each driver.
+subdir('soft')
 
 driver_list = ''
 foreach name : drivers

@@ -29,6 +29,7 @@ struct soft_set {
 struct soft_gate {
 	uint8_t inside;
 	bool diverted;
+	bool is_cq;
 	struct soft_set ties;
 	uint64_t held_in; /* the round of holds that has it */
 	struct soft_gate *next_held;
@@ -41,6 +42,7 @@ struct soft_gates {
 	uint32_t waiting;     /* owners that want it */
 	uint32_t holds;
 	uint64_t round;
+	struct soft_gate *held; /* chained by `next_held` */
 	LIST_HEAD(, soft_gate) all;
 };
 
@@ -48,7 +50,6 @@ int soft_set_add(struct soft_set *set, struct soft_gate *gate);
 void soft_set_remove(struct soft_set *set, struct soft_gate *gate);
 
 int soft_gates_init(struct soft_gates *gates);
-void soft_gates_fini(struct soft_gates *gates);
 void soft_gate_add(struct soft_gates *gates, struct soft_gate *gate);
 void soft_gate_remove(struct soft_gate *gate);
 
@@ -73,6 +74,14 @@ soft_gate_try_enter(struct soft_gate *gate)
 	/* Keeps the store before all later loads; the other side's membarrier does the rest. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	return !__atomic_load_n(&gate->diverted, __ATOMIC_RELAXED);
+}
+
+/* For the owner, inside: its next entry takes the slow way, and a hold needs no membarrier. */
+static inline void
+soft_gate_divert(struct soft_gate *gate)
+{
+	/* Release: whoever sees this sees that the owner is, or was, inside. */
+	__atomic_store_n(&gate->diverted, true, __ATOMIC_RELEASE);
 }
 
 static inline void

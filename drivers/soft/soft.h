@@ -67,7 +67,7 @@ struct soft_cq {
 	/* The core's own. */
 	struct soft_set homes; /* the gates of the other CQs where its QPs are at home */
 	uint32_t qp_count;
-	bool about_to_sleep, given_up, is_kicked, is_watched;
+	bool about_to_sleep, is_kicked, is_watched;
 	struct soft_cq *next_kicked;
 	LIST_ENTRY(soft_cq) watched;
 	struct rnic_timer resume;
@@ -81,6 +81,7 @@ struct soft_qp {
 
 struct soft_link {
 	const char *name;
+	const char *const *arg_names; /* those of dev.c's that it takes, ended by NULL; or NULL */
 	/*
 	 * The link sets the sizes (0 for the core's), the counters and every operation from
 	 * `listen` on. The core sets the rest.
@@ -111,9 +112,9 @@ struct soft_link {
 	 */
 	bool (*progress)(struct soft_cq *cq);
 	/*
-	 * Optional; held. The control thread will now sleep until `wakeup` is readable, a timer of
-	 * the worker is due or soft_cq_kick() is called. Clears `wakeup`, tells peers to signal,
-	 * and returns false if work has come meanwhile.
+	 * Optional; held or entered. The control thread will now sleep until `wakeup` is readable,
+	 * a timer of the worker is due or soft_cq_kick() is called. Clears `wakeup`, tells peers to
+	 * signal, and returns false if work has come meanwhile.
 	 */
 	bool (*sleep)(struct soft_cq *cq);
 	/* Optional; entered. The owner has taken the CQ back, so peers need not signal. */
@@ -129,6 +130,8 @@ struct soft_link {
 	 * gives up an attempt to connect, or tells the peer.
 	 */
 	void (*qp_disconnect)(struct soft_qp *qp);
+	/* Optional; entered or held. The engine's QP is closing, for whatever reason. */
+	void (*qp_closed)(struct soft_qp *qp);
 	/* Held. The engine's QP has closed. */
 	void (*qp_fini)(struct soft_qp *qp);
 };

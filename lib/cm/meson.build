@@ -2,6 +2,7 @@
 
 cm_lib = static_library('rnic_cm',
     files(
+        'mpa.c',
         'neigh.c',
     ),
     dependencies: wire_dep,

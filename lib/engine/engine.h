@@ -226,7 +226,7 @@ struct eng_qp {
 	void *conn; /* the link's */
 
 	/* The receive that a message is filling, and its completion if the CQ had no room. */
-	bool receiving, holding, left_srq;
+	bool receiving, holding;
 	struct rnic_recv_wr recv;
 	struct rnic_sge *recv_list;
 	struct rnic_wc held;

@@ -120,6 +120,35 @@ enum eng_fault eng_remote_write(struct eng_qp *qp, uint32_t key, uint64_t addr, 
 enum eng_fault eng_remote_atomic(struct eng_qp *qp, const struct rnic_wr *wr, uint64_t *old);
 enum eng_fault eng_remote_invalidate(struct eng_qp *qp, uint32_t key);
 
+/* Copies a WRITE's bytes, of which there is at least one, so that the last word lands last. */
+static inline void
+eng_place(void *to, const void *from, size_t length)
+{
+	size_t last = length < sizeof(uint64_t) ? 1 : sizeof(uint64_t);
+	size_t body = length - last;
+
+	memcpy(to, from, body);
+	/* Release: a thread that sees the end of the message sees the rest. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	if (last == 1)
+		((uint8_t *)to)[body] = ((const uint8_t *)from)[body];
+	else
+		memcpy((uint8_t *)to + body, (const uint8_t *)from + body, sizeof(uint64_t));
+}
+
+/* Carries out an atomic request on `word`, and returns the old value. */
+static inline uint64_t
+eng_atomic(uint64_t *word, const struct rnic_wr *wr)
+{
+	uint64_t old = wr->compare_add;
+
+	if (wr->opcode == RNIC_OP_FETCH_ADD)
+		return __atomic_fetch_add(word, wr->compare_add, __ATOMIC_SEQ_CST);
+	__atomic_compare_exchange_n(word, &old, wr->swap, false, __ATOMIC_SEQ_CST,
+				    __ATOMIC_SEQ_CST);
+	return old;
+}
+
 /* The send queue. A request's index is how many were posted before it. */
 
 static inline uint32_t
@@ -213,6 +242,9 @@ void eng_sq_fail(struct eng_qp *qp, uint64_t index, enum rnic_status status, enu
 /* The same with a closure of the link's own making, whose `status` and `fault` the request gets. */
 void eng_sq_fail_with(struct eng_qp *qp, uint64_t index, const struct eng_closure *why);
 
+/* As eng_sq_post(), but the QP is not scheduled: the caller runs the link. */
+uint16_t eng_sq_append(struct eng_qp *qp, const struct rnic_wr *wr, uint16_t n);
+
 /* The receive queue */
 
 static inline uint32_t
@@ -257,6 +289,15 @@ void eng_inbound_fail(struct eng_qp *qp, enum rnic_opcode opcode, enum eng_fault
 /* The same with a closure of the link's own making, which starts from eng_inbound_closure(). */
 struct eng_closure eng_inbound_closure(enum rnic_opcode opcode, enum eng_fault fault);
 void eng_inbound_fail_with(struct eng_qp *qp, const struct eng_closure *why);
+
+static inline bool
+eng_fault_is_protection(enum eng_fault fault)
+{
+	return (fault >= ENG_FAULT_KEY && fault <= ENG_FAULT_BOUNDS) || fault == ENG_FAULT_MEMORY;
+}
+
+/* The negative errno that goes with a failure in a closure. */
+int eng_status_error(enum rnic_status status);
 
 /* The status that the requester gets for a fault that the responder found. */
 enum rnic_status eng_remote_status(enum rnic_opcode opcode, enum eng_fault fault);

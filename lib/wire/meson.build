@@ -4,6 +4,7 @@ wire_lib = static_library('rnic_wire',
     files(
         'arp.c',
         'ether.c',
+        'mpa.c',
     ),
     dependencies: [base_dep, isal],
 )

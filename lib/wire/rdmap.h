@@ -134,7 +134,4 @@ enum rdmap_cause {
 	RDMAP_TERM_RTR = 0x2007,
 };
 
-/* A phrase such as "an unknown key". */
-const char *rdmap_cause_text(uint16_t cause);
-
 #endif

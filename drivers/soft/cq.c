@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * CQs, and the polls that the fast path leaves out.
+ */
+
+#include "core.h"
+
+static void
+wake(struct eng_cq *eng)
+{
+	rnic_report_cq_wakeup(&container_of(eng, struct soft_cq, eng)->cq);
+}
+
+int
+soft_cq_create(struct rnic_cq *handle)
+{
+	const struct soft_link *link = soft_dev(handle->dev)->link;
+	struct soft_cq *cq = soft_cq(handle);
+	int ret = eng_cq_init(&cq->eng, handle->depth);
+
+	if (ret < 0)
+		return ret;
+	cq->eng.wake = wake;
+	cq->wakeup.fd = -1;
+	eng_worker_init(&cq->worker);
+	cq->worker.now = rnic_now_ns();
+	ret = link->cq_init(cq);
+	if (ret == 0 && (ret = soft_progress_add(cq)) < 0)
+		link->cq_fini(cq);
+	if (ret < 0)
+		eng_cq_fini(&cq->eng);
+	return ret;
+}
+
+void
+soft_cq_destroy(struct rnic_cq *handle)
+{
+	struct soft_cq *cq = soft_cq(handle);
+
+	soft_progress_remove(cq);
+	soft_dev(handle->dev)->link->cq_fini(cq);
+	eng_cq_fini(&cq->eng);
+}
+
+void
+soft_cq_update_special(struct soft_cq *cq)
+{
+	cq->special = cq->eng.armed || cq->homes.size;
+}
+
+/* The CQs whose workers serve the QPs of `cq`, itself last; NULL past them. */
+static struct soft_cq *
+home(struct soft_cq *cq, uint32_t index)
+{
+	if (index < cq->homes.size)
+		return soft_cq_of(cq->homes.members[index].gate);
+	return index == cq->homes.size ? cq : NULL;
+}
+
+int
+soft_cq_arm(struct rnic_cq *handle, bool solicited_only)
+{
+	struct soft_cq *cq = soft_cq(handle), *each;
+	uint8_t wanted = solicited_only ? ENG_ARM_SOLICITED : ENG_ARM_ANY;
+
+	soft_enter(cq);
+	__atomic_store_n(&cq->eng.armed, RTE_MAX(cq->eng.armed, wanted), __ATOMIC_RELAXED);
+	cq->about_to_sleep = true;
+	soft_cq_update_special(cq);
+	/* With progress=manual, nobody has been watching. */
+	for (uint32_t i = 0; (each = home(cq, i)); i++)
+		if (!each->adopted && !__atomic_load_n(&each->is_watched, __ATOMIC_RELAXED))
+			soft_cq_kick(each);
+	soft_leave(cq);
+	return 0;
+}
+
+static void
+make_progress(struct soft_cq *cq)
+{
+	const struct soft_link *link = soft_dev(cq->cq.dev)->link;
+	struct soft_cq *each;
+
+	for (uint32_t i = 0; (each = home(cq, i)); i++) {
+		if (each->adopted)
+			soft_take_back(each);
+		__atomic_store_n(&each->polled, true, __ATOMIC_RELAXED);
+		link->progress(each);
+		if (eng_worker_has_work(&each->worker))
+			eng_worker_run(&each->worker);
+	}
+}
+
+uint16_t
+soft_poll_special(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n)
+{
+	struct soft_cq *each;
+	uint16_t got;
+
+	if (!cq->eng.armed) {
+		soft_cq_update_special(cq);
+		eng_cq_open(&cq->eng, wc, n);
+		make_progress(cq);
+		return eng_cq_close(&cq->eng, wc);
+	}
+	got = eng_cq_poll(&cq->eng, wc, n);
+	make_progress(cq);
+	got += eng_cq_poll(&cq->eng, wc + got, n - got);
+	/* The owner will now sleep, and its wake-up should not have to wait for the tick. */
+	if (got == 0 && cq->about_to_sleep) {
+		cq->about_to_sleep = false;
+		for (uint32_t i = 0; (each = home(cq, i)); i++)
+			soft_give_up(each);
+	}
+	return got;
+}

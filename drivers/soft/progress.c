@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Who makes a CQ's progress: its owner, or the control thread.
+ *
+ *             no poll for a tick, or an empty poll after arming
+ *   watched  --------------------------------------------------->  adopted
+ *            <---------------------------------------------------
+ *                          the owner's next burst
+ *
+ * The tick runs only while some CQ is watched, so an idle device sleeps.
+ */
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "core.h"
+
+#define TICK_NS RNIC_NS_PER_MS
+/* The control thread holds `dev->lock` while it serves, so it looks up this often. */
+#define SERVE_ROUNDS 8
+
+static bool
+is_adopted(const struct soft_cq *cq)
+{
+	return __atomic_load_n(&cq->adopted, __ATOMIC_RELAXED);
+}
+
+void
+soft_cq_kick(struct soft_cq *cq)
+{
+	struct soft_dev *dev = soft_dev(cq->cq.dev);
+	struct soft_cq *top;
+
+	/* Release: whoever clears the flag sees why it was set. Acquire: `next_kicked` is free. */
+	if (__atomic_exchange_n(&cq->is_kicked, true, __ATOMIC_ACQ_REL))
+		return;
+	top = __atomic_load_n(&dev->kicked, __ATOMIC_RELAXED);
+	do
+		cq->next_kicked = top;
+	while (!__atomic_compare_exchange_n(&dev->kicked, &top, cq, true, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED));
+	if (!top)
+		eventfd_write(dev->kick.fd, 1);
+}
+
+void
+soft_hold(struct soft_cq *cq)
+{
+	soft_gate_hold(&soft_dev(cq->cq.dev)->gates, &cq->gate);
+}
+
+/* Work at one CQ may have scheduled a QP that is at home in another. */
+static void
+release(struct soft_dev *dev, const struct soft_cq *served)
+{
+	for (struct soft_gate *gate = dev->gates.held; gate; gate = gate->next_held) {
+		struct soft_cq *cq = gate->is_cq ? soft_cq_of(gate) : NULL;
+
+		if (cq && cq != served && cq->adopted && eng_worker_has_work(&cq->worker))
+			soft_cq_kick(cq);
+	}
+	soft_gates_release(&dev->gates);
+}
+
+void
+soft_release(struct soft_cq *cq)
+{
+	if (cq->adopted)
+		soft_cq_kick(cq);
+	release(soft_dev(cq->cq.dev), cq);
+}
+
+/* Returns false if there is work. Any thread may change a watch, which is one system call. */
+static bool
+prepare_to_sleep(struct soft_dev *dev, struct soft_cq *cq)
+{
+	if (eng_worker_has_work(&cq->worker) || (dev->link->sleep && !dev->link->sleep(cq)))
+		return false;
+	if (cq->wakeup.fd >= 0)
+		rnic_loop_modify(dev->dev.loop, &cq->wakeup, EPOLLIN | EPOLLONESHOT);
+	return true;
+}
+
+/* Held. */
+static void
+serve_held(struct soft_dev *dev, struct soft_cq *cq)
+{
+	uint64_t next;
+	bool busy = true;
+
+	for (int round = 0; busy && round < SERVE_ROUNDS; round++) {
+		eng_worker_tick(&cq->worker, rnic_now_ns());
+		busy = dev->link->progress(cq);
+		busy |= eng_worker_run(&cq->worker);
+		if (__atomic_load_n(&dev->gates.waiting, __ATOMIC_RELAXED))
+			break;
+	}
+	next = busy || !prepare_to_sleep(dev, cq) ? 0 : rnic_timers_next(&cq->worker.timers);
+	if (next == RNIC_NEVER)
+		rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);
+	else /* Never in the past, or the loop would not get to its descriptors. */
+		rnic_loop_set_timer(dev->dev.loop, &cq->resume, RTE_MAX(next, rnic_now_ns() + 1));
+}
+
+static void
+serve(struct soft_cq *cq)
+{
+	struct soft_dev *dev = soft_dev(cq->cq.dev);
+
+	if (!is_adopted(cq))
+		return;
+	soft_hold(cq);
+	if (cq->adopted)
+		serve_held(dev, cq);
+	release(dev, cq);
+}
+
+static void
+wakeup_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
+{
+	serve(container_of(watch, struct soft_cq, wakeup));
+}
+
+static void
+resume_expired(struct rnic_timer *timer)
+{
+	serve(container_of(timer, struct soft_cq, resume));
+}
+
+static void
+watch(struct soft_dev *dev, struct soft_cq *cq)
+{
+	if (cq->is_watched)
+		return;
+	__atomic_store_n(&cq->is_watched, true, __ATOMIC_RELAXED);
+	__atomic_store_n(&cq->polled, false, __ATOMIC_RELAXED);
+	LIST_INSERT_HEAD(&dev->watched, cq, watched);
+	if (!dev->tick.pending)
+		rnic_loop_set_timer(dev->dev.loop, &dev->tick, rnic_now_ns() + TICK_NS);
+}
+
+/* Held, so that an owner who needs the CQ watched again sees that it is not. */
+static void
+unwatch(struct soft_cq *cq)
+{
+	if (cq->is_watched)
+		LIST_REMOVE(cq, watched);
+	__atomic_store_n(&cq->is_watched, false, __ATOMIC_RELAXED);
+}
+
+static bool
+is_armed(struct soft_gate *gate)
+{
+	return gate->is_cq && __atomic_load_n(&soft_cq_of(gate)->eng.armed, __ATOMIC_RELAXED);
+}
+
+/* Whether the control thread is to make the CQ's progress when the owner does not. */
+static bool
+needs_cover(const struct soft_dev *dev, struct soft_cq *cq)
+{
+	bool needed = !dev->manual || is_armed(&cq->gate);
+
+	for (uint32_t i = 0; i < cq->gate.ties.size && !needed; i++)
+		needed = is_armed(cq->gate.ties.members[i].gate);
+	return needed;
+}
+
+static void
+check_owner(struct soft_dev *dev, struct soft_cq *cq)
+{
+	bool active = __atomic_exchange_n(&cq->polled, false, __ATOMIC_RELAXED);
+
+	/* An owner that is inside has only lost its CPU, perhaps to us. */
+	if (needs_cover(dev, cq) && (active || __atomic_load_n(&cq->gate.inside, __ATOMIC_RELAXED)))
+		return;
+	soft_hold(cq);
+	unwatch(cq);
+	if (!cq->adopted && needs_cover(dev, cq)) {
+		__atomic_store_n(&cq->adopted, true, __ATOMIC_RELAXED);
+		dev->adoptions++;
+		serve_held(dev, cq);
+	}
+	release(dev, cq);
+}
+
+static void
+tick(struct rnic_timer *timer)
+{
+	struct soft_dev *dev = container_of(timer, struct soft_dev, tick);
+
+	for (struct soft_cq *cq = LIST_FIRST(&dev->watched), *next; cq; cq = next) {
+		next = LIST_NEXT(cq, watched);
+		check_owner(dev, cq);
+	}
+	if (!LIST_EMPTY(&dev->watched))
+		rnic_loop_set_timer(dev->dev.loop, timer, rnic_now_ns() + TICK_NS);
+}
+
+/* `leaving` is being destroyed, or is NULL. */
+static void
+take_kicks(struct soft_dev *dev, const struct soft_cq *leaving)
+{
+	/* Acquire, and the exchange below: pair with soft_cq_kick(). */
+	struct soft_cq *cq = __atomic_exchange_n(&dev->kicked, NULL, __ATOMIC_ACQUIRE);
+
+	for (struct soft_cq *next; cq; cq = next) {
+		next = cq->next_kicked;
+		if (!__atomic_exchange_n(&cq->is_kicked, false, __ATOMIC_ACQ_REL) || cq == leaving)
+			continue;
+		if (leaving)
+			soft_cq_kick(cq);
+		else if (is_adopted(cq))
+			serve(cq);
+		else
+			watch(dev, cq);
+	}
+}
+
+static void
+kick_ready(struct rnic_watch *kick, uint32_t events __rte_unused)
+{
+	eventfd_t count;
+
+	eventfd_read(kick->fd, &count);
+	take_kicks(container_of(kick, struct soft_dev, kick), NULL);
+}
+
+void
+soft_take_back(struct soft_cq *cq)
+{
+	const struct soft_dev *dev = soft_dev(cq->cq.dev);
+
+	__atomic_store_n(&cq->adopted, false, __ATOMIC_RELAXED);
+	if (dev->link->resume)
+		dev->link->resume(cq);
+	if (!__atomic_load_n(&cq->is_watched, __ATOMIC_RELAXED))
+		soft_cq_kick(cq);
+}
+
+void
+soft_give_up(struct soft_cq *cq)
+{
+	soft_gate_divert(&cq->gate);
+	__atomic_store_n(&cq->adopted, true, __ATOMIC_RELAXED);
+	if (!prepare_to_sleep(soft_dev(cq->cq.dev), cq) || cq->worker.timers.earliest)
+		soft_cq_kick(cq);
+}
+
+void
+soft_enter_diverted(struct soft_cq *cq)
+{
+	soft_gate_enter_diverted(&soft_dev(cq->cq.dev)->gates, &cq->gate);
+	if (cq->adopted)
+		soft_take_back(cq);
+}
+
+int
+soft_progress_add(struct soft_cq *cq)
+{
+	struct soft_dev *dev = soft_dev(cq->cq.dev);
+	int ret = 0;
+
+	cq->wakeup.ready = wakeup_ready;
+	cq->resume.expired = resume_expired;
+	if (cq->wakeup.fd >= 0)
+		ret = rnic_loop_add(dev->dev.loop, &cq->wakeup, EPOLLONESHOT);
+	if (ret < 0)
+		return ret;
+	cq->gate.is_cq = true;
+	/* No owner has it yet, so the first holds need no barrier. */
+	cq->gate.diverted = true;
+	soft_gate_add(&dev->gates, &cq->gate);
+	watch(dev, cq);
+	return 0;
+}
+
+void
+soft_progress_remove(struct soft_cq *cq)
+{
+	struct soft_dev *dev = soft_dev(cq->cq.dev);
+
+	/* A thread may still be kicking it, or another CQ that lies above it on the stack. */
+	soft_gates_quiesce(&dev->gates);
+	if (cq->is_kicked)
+		take_kicks(dev, cq);
+	unwatch(cq);
+	rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);
+	if (cq->wakeup.fd >= 0)
+		rnic_loop_remove(dev->dev.loop, &cq->wakeup);
+	soft_gate_remove(&cq->gate);
+}
+
+int
+soft_progress_init(struct soft_dev *dev)
+{
+	dev->tick.expired = tick;
+	dev->kick = (struct rnic_watch){eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), kick_ready};
+	if (dev->kick.fd < 0)
+		return RNIC_FAIL(errno, "%s: cannot make an eventfd: %m", dev->dev.info.name);
+	return soft_gates_init(&dev->gates) ?: rnic_loop_add(dev->dev.loop, &dev->kick, EPOLLIN);
+}
+
+void
+soft_progress_fini(struct soft_dev *dev)
+{
+	rnic_loop_cancel_timer(dev->dev.loop, &dev->tick);
+	if (dev->kick.fd >= 0) {
+		rnic_loop_remove(dev->dev.loop, &dev->kick);
+		close(dev->kick.fd);
+	}
+}
