@@ -1,0 +1,65 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: BSD-3-Clause
+"""seeds.py TARGET DIRECTORY writes valid inputs from which that fuzz target starts."""
+
+import struct
+import sys
+from pathlib import Path
+
+# The options of a record, from vfu_script.c.
+REPLY, POSTED, WITH_FILE, RAW = 0x01, 0x02, 0x08, 0x80
+VERSION = bytes(4) + b'{"capabilities":{"max_msg_fds":8,"max_data_xfer_size":64}}\0'
+CONFIG = 7
+IOVA = 1 << 32
+
+
+def record(options: int, command: int, layout: str = "", *fields: object) -> bytes:
+    """One message of a vfio-user script."""
+    body = struct.pack("<" + layout, *fields)
+    return bytes([options, command, len(body)]) + body
+
+
+def version(options: int) -> bytes:
+    """The first message of either side."""
+    return record(options, 1, f"{len(VERSION)}s", VERSION)
+
+
+def vfu_server() -> list[bytes]:
+    """Clients that query the copy card, and that copy by file and by message."""
+    def write(region: int, offset: int, value: int) -> bytes:
+        return record(POSTED, 10, "QIIQ", offset, region, 8, value)
+
+    start = version(0) + write(CONFIG, 4, 6)
+    copy = write(0, 0, IOVA) + write(0, 8, IOVA + 64) + write(0, 16, 8)
+    unmap = record(0, 3, "IIQQ", 24, 0, IOVA, 4096)
+    return [
+        start + record(0, 4, "4I", 16, 0, 0, 0) + record(0, 5, "4I2Q", 32, 0, 0, 0, 0, 0)
+        + record(0, 7, "4I", 16, 0, 2, 0) + record(0, 9, "QII", 0x800, 0, 16) + record(0, 13),
+        start + record(WITH_FILE, 8, "5I", 20, 0x24, 2, 0, 1) + write(0, 0x28, 0),
+        start + record(WITH_FILE, 2, "IIQQQ", 32, 3, 0, IOVA, 4096) + copy + unmap,
+        start + record(0, 2, "IIQQQ", 32, 3, 0, IOVA, 4096) + copy
+        + record(REPLY, 0, "3Q", IOVA, 8, 1) + record(REPLY, 0, "2Q", IOVA + 64, 8) + unmap,
+        start + record(RAW, 0, "HHIII", 1, 13, 16, 0, 0),
+    ]
+
+
+def vfu_client() -> list[bytes]:
+    """A server that answers all that the client asks, with DMA in between."""
+    done, read = record(REPLY, 0), record(REPLY, 0, "QIII", 0, 0, 4, 0)
+    opened = version(REPLY) + record(REPLY, 0, "4I", 16, 3, 9, 5) + done + read + read + done
+    dma = record(0, 11, "2Q", IOVA, 64) + record(0, 12, "3Q", IOVA + 4096, 8, 1)
+    bar = record(REPLY, 0, "4I2Q", 32, 3, 0, 0, 4096, 0)
+    return [opened + done * 2 + dma + bar + read + done * 3 + read + done * 2]
+
+
+def devargs() -> list[bytes]:
+    """Device arguments of each kind."""
+    return [b"01:00.4,class=rdma,ip=192.0.2.1/24,gateway=192.0.2.254,vlan=5,mtu=9k,port=1",
+            b" RNIC_soft0 , Link = roce, ip=2001:db8::1/64,dscp=0x10\r\n"]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (devargs, vfu_client, vfu_server)}
+
+if __name__ == "__main__":
+    for number, seed in enumerate(SEEDS[sys.argv[1]]() if sys.argv[1] in SEEDS else []):
+        Path(sys.argv[2], f"seed-{number}").write_bytes(seed)
