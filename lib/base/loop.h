@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * An event loop for descriptors and timers, on epoll.
  *
- * The caller serialises all calls but rnic_loop_sleep() and rnic_loop_wake(). So other threads may
- * change a loop under a mutex that its own thread holds except while it sleeps. A callback may
- * remove and free any watch or timer.
+ * Any thread may call rnic_loop_add(), rnic_loop_modify(), rnic_loop_sleep() and rnic_loop_wake().
+ * The caller serialises the rest. So other threads may change a loop under a mutex that its own
+ * thread holds except while it sleeps. A callback may remove and free any watch or timer.
  */
 
 #ifndef RNIC_LOOP_H
