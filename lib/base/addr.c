@@ -70,7 +70,7 @@ rnic_addr_same_subnet(const struct rnic_addr *a, const struct rnic_addr *b, unsi
 	       (bits == 0 || (a->ip[bytes] ^ b->ip[bytes]) >> (8 - bits) == 0);
 }
 
-socklen_t
+unsigned int
 rnic_addr_to_sockaddr(const struct rnic_addr *addr, struct sockaddr_storage *sockaddr)
 {
 	struct sockaddr_in v4 = {AF_INET, htons(addr->port), {rnic_addr_ipv4(addr)}};

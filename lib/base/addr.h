@@ -31,8 +31,4 @@ bool rnic_addr_same_ip(const struct rnic_addr *a, const struct rnic_addr *b);
 bool rnic_addr_same_subnet(const struct rnic_addr *a, const struct rnic_addr *b,
 			   unsigned int prefix_len);
 
-socklen_t rnic_addr_to_sockaddr(const struct rnic_addr *addr, struct sockaddr_storage *sockaddr);
-/* A family other than AF_INET and AF_INET6 gives zeros. */
-struct rnic_addr rnic_addr_from_sockaddr(const void *sockaddr);
-
 #endif

@@ -29,17 +29,31 @@ rnic_cq_fd(struct rnic_cq *cq)
 	return fd;
 }
 
-int
-rnic_cq_arm(struct rnic_cq *cq, int solicited_only)
+void
+rnic_cq_set_waker(struct rnic_cq *cq, void (*wake)(void *arg), void *arg)
 {
-	int ret = solicited_only ? rnic_check_cap(cq->dev, RNIC_CAP_SOLICITED) : 0;
-	int fd = ret ?: rnic_cq_fd(cq);
+	cq->wake = wake;
+	cq->wake_arg = arg;
+}
+
+static int
+clear_fd(struct rnic_cq *cq)
+{
+	int fd = rnic_cq_fd(cq);
 	eventfd_t count;
 
 	if (fd < 0)
 		return fd;
 	eventfd_read(fd, &count);
-	return cq->dev->ops->cq_arm(cq, solicited_only);
+	return 0;
+}
+
+int
+rnic_cq_arm(struct rnic_cq *cq, int solicited_only)
+{
+	return rnic_check_cap(cq->dev, solicited_only ? RNIC_CAP_SOLICITED : RNIC_CAP_CQ_WAKEUP)
+		       ?: (cq->wake ? 0 : clear_fd(cq))
+		       ?: cq->dev->ops->cq_arm(cq, solicited_only);
 }
 
 void
@@ -47,7 +61,9 @@ rnic_report_cq_wakeup(struct rnic_cq *cq)
 {
 	int fd = __atomic_load_n(&cq->wakeup_fd, __ATOMIC_RELAXED);
 
-	if (fd >= 0)
+	if (cq->wake)
+		cq->wake(cq->wake_arg);
+	else if (fd >= 0)
 		eventfd_write(fd, 1);
 }
 
@@ -58,7 +74,7 @@ sleep_once(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n, uint64_t deadline
 	struct timespec left;
 	int ret;
 
-	if (cq->dev->info.caps & RNIC_CAP_CQ_WAKEUP) {
+	if (cq->dev->info.caps & RNIC_CAP_CQ_WAKEUP && !cq->wake) {
 		ret = rnic_cq_arm(cq, false) ?: rnic_poll_burst(cq, wc, n);
 		if (ret != 0)
 			return ret;

@@ -53,6 +53,8 @@ extern "C" {
 #define RNIC_MAX_PRIVATE_DATA 256        /**< No device carries more; see rnic_dev_info. */
 #define RNIC_GRH_SIZE         40         /**< Bytes that precede the message in a UD receive. */
 
+struct sockaddr_storage;
+
 struct rnic_dev;      /**< A device: one port of a card, or a software device. */
 struct rnic_pd;       /**< A protection domain: QPs reach only their own domain's regions. */
 struct rnic_cq;       /**< A completion queue. */
@@ -206,6 +208,12 @@ int rnic_addr_parse(const char *text, struct rnic_addr *addr);
 
 /** Writes an address as rnic_addr_parse() reads it, leaving out a port of 0. @return `text` */
 char *rnic_addr_format(const struct rnic_addr *addr, char text[RNIC_ADDR_STRING_SIZE]);
+
+/** Reads a `struct sockaddr`. A family other than AF_INET and AF_INET6 gives zeros. */
+struct rnic_addr rnic_addr_from_sockaddr(const void *sockaddr);
+
+/** @return The length of the socket address that it wrote. */
+unsigned int rnic_addr_to_sockaddr(const struct rnic_addr *addr, struct sockaddr_storage *sockaddr);
 
 /** @} */
 /** @name Memory */
@@ -580,6 +588,13 @@ int rnic_cq_fd(struct rnic_cq *cq);
  * @param solicited_only Wake only for failures, and for receives sent with RNIC_WR_SOLICITED.
  */
 int rnic_cq_arm(struct rnic_cq *cq, int solicited_only);
+
+/**
+ * Owner, before arming. Wake-ups then call `wake` in place of making rnic_cq_fd() readable, and
+ * rnic_poll_wait() naps in place of sleeping. `wake` runs on any thread, inside the library: it
+ * must be brief and must not call rnic.
+ */
+void rnic_cq_set_waker(struct rnic_cq *cq, void (*wake)(void *arg), void *arg);
 
 /**
  * Owner. As rnic_poll_burst(), but waits for the first completion: it spins briefly, then sleeps.

@@ -110,6 +110,8 @@ struct rnic_cq {
 	uint32_t reserved;
 	uint32_t users;
 	int wakeup_fd;
+	void (*wake)(void *arg);
+	void *wake_arg;
 	LIST_HEAD(, rnic_srq_use) srq_uses;
 	TAILQ_ENTRY(rnic_cq) link;
 };
