@@ -79,6 +79,7 @@ pkgconfig.generate(
 # Each program adds itself to `programs`, and gets a link in the build directory's bin/.
 programs = []
 
+subdir('lib/preload')
 subdir('app')
 subdir('test/conformance')
 subdir('doc')

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * rdma_cm's event channels.
+ */
+
+#include "cm.h"
+
+static struct mailbox *
+mailbox_of(struct rdma_event_channel *channel)
+{
+	return &((struct cm_channel *)channel)->mailbox;
+}
+
+static struct cm_event *
+event_of(const struct letter *letter)
+{
+	return letter ? OUTER(letter, struct cm_event, letter) : NULL;
+}
+
+struct rdma_event_channel *
+rdma_create_event_channel(void)
+{
+	struct cm_channel *channel = calloc(1, sizeof(*channel));
+	PROCESS_LOCKED;
+	int ret = channel ? process_open() ?: mailbox_init(&channel->mailbox) : -ENOMEM;
+
+	if (ret == 0) {
+		channel->pub.fd = channel->mailbox.fd;
+		channel->object.mailbox = &channel->mailbox;
+		object_add(&channel->object, OBJECT_CM_CHANNEL, NULL);
+	}
+	return as_pointer(channel, ret);
+}
+
+static void
+release(struct cm_channel *channel)
+{
+	object_remove(&channel->object);
+	mailbox_fini(&channel->mailbox);
+	free(channel);
+}
+
+/* Programs do destroy a channel before its ids, or while a thread still waits on it. */
+void
+rdma_destroy_event_channel(struct rdma_event_channel *pub)
+{
+	PROCESS_LOCKED;
+
+	cm_channel_drop(pub);
+}
+
+void
+cm_channel_hold(struct rdma_event_channel *pub)
+{
+	((struct cm_channel *)pub)->holders++;
+}
+
+void
+cm_channel_drop(struct rdma_event_channel *pub)
+{
+	struct cm_channel *channel = (struct cm_channel *)pub;
+
+	if (channel->holders-- == 0)
+		release(channel);
+}
+
+int
+cm_post(struct rdma_cm_event pub)
+{
+	struct cm_event *event = calloc(1, sizeof(*event));
+	struct rdma_conn_param *param;
+
+	if (!event)
+		return -ENOMEM;
+	event->pub = pub;
+	/* Both kinds of parameter start with the private data. */
+	param = &event->pub.param.conn;
+	if (param->private_data_len)
+		memcpy(event->private_data, param->private_data, param->private_data_len);
+	param->private_data = param->private_data_len ? event->private_data : NULL;
+	event->letter.unacked = &to_id(pub.listen_id ?: pub.id)->object.unacked;
+	mailbox_post(mailbox_of(pub.id->channel), &event->letter);
+	return 0;
+}
+
+static void
+drop_after_waiting(void *channel)
+{
+	int error = errno;
+
+	rdma_destroy_event_channel(channel);
+	errno = error;
+}
+
+int
+rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **out)
+{
+	struct cm_event *event;
+
+	process_lock();
+	cm_channel_hold(channel);
+	process_unlock();
+	pthread_cleanup_push(drop_after_waiting, channel);
+	event = event_of(mailbox_take(mailbox_of(channel)));
+	pthread_cleanup_pop(true);
+	if (!event)
+		return -1;
+	*out = &event->pub;
+	return 0;
+}
+
+int
+rdma_ack_cm_event(struct rdma_cm_event *pub)
+{
+	struct cm_event *event = (struct cm_event *)pub;
+
+	if (!event)
+		return as_minus_one(-EINVAL);
+	events_acknowledge(event->letter.unacked, 1);
+	free(event);
+	return 0;
+}
+
+static bool
+concerns(const struct letter *letter, const void *id)
+{
+	return event_of(letter)->pub.id == id || event_of(letter)->pub.listen_id == id;
+}
+
+static struct cm_event *
+pick(struct cm_id *id)
+{
+	return event_of(mailbox_pick(mailbox_of(id->pub.channel), concerns, &id->pub));
+}
+
+void
+cm_discard_events(struct cm_id *id)
+{
+	struct cm_event *event;
+
+	while ((event = pick(id))) {
+		if (event->pub.listen_id == &id->pub)
+			rdma_destroy_id(event->pub.id);
+		free(event);
+	}
+}
+
+static void
+set_channel(struct cm_id *id, struct rdma_event_channel *channel)
+{
+	cm_channel_hold(channel);
+	cm_channel_drop(id->pub.channel);
+	id->pub.channel = channel;
+}
+
+int
+rdma_migrate_id(struct rdma_cm_id *pub, struct rdma_event_channel *given)
+{
+	struct cm_id *id = to_id(pub);
+	struct rdma_event_channel *channel;
+	struct cm_event *event;
+	PROCESS_LOCKED;
+
+	if (given == pub->channel)
+		return 0;
+	channel = given ?: rdma_create_event_channel();
+	if (!channel)
+		return -1;
+	while ((event = pick(id))) {
+		if (event->pub.id != pub)
+			set_channel(to_id(event->pub.id), channel);
+		mailbox_post(mailbox_of(channel), &event->letter);
+	}
+	set_channel(id, channel);
+	if (!given)
+		cm_channel_drop(channel);
+	if (given && id->is_synchronous && pub->event) {
+		rdma_ack_cm_event(pub->event);
+		pub->event = NULL;
+	}
+	id->is_synchronous = !given;
+	return 0;
+}
+
+int
+cm_complete(struct cm_id *id, int ret)
+{
+	struct rdma_cm_event *event;
+
+	if (ret < 0 || !id->is_synchronous)
+		return as_minus_one(ret);
+	if (id->pub.event)
+		rdma_ack_cm_event(id->pub.event);
+	id->pub.event = NULL;
+	if (rdma_get_cm_event(id->pub.channel, &event) < 0)
+		return -1;
+	id->pub.event = event;
+	return as_minus_one(event->event == RDMA_CM_EVENT_REJECTED ? -ECONNREFUSED
+								   : -abs(event->status));
+}

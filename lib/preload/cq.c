@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Completion queues and their channels.
+ */
+
+#include "preload.h"
+
+/*
+ * Verbs lets a CQ be smaller than the queues that feed it, and overruns it. A card's driver refuses
+ * the QP instead, so its CQs get this much more.
+ */
+#define DEPTH_FACTOR 2
+#define DEPTH_MARGIN 8192
+
+struct ibv_comp_channel *
+ibv_create_comp_channel(struct ibv_context *context)
+{
+	struct comp_channel *channel = calloc(1, sizeof(*channel));
+	PROCESS_LOCKED;
+	int ret = channel ? mailbox_init(&channel->mailbox) : -ENOMEM;
+
+	if (ret == 0) {
+		channel->pub = (struct ibv_comp_channel){context, channel->mailbox.fd};
+		channel->object.mailbox = &channel->mailbox;
+		object_add(&channel->object, OBJECT_COMP_CHANNEL, context);
+	}
+	return as_pointer(channel, ret);
+}
+
+int
+ibv_destroy_comp_channel(struct ibv_comp_channel *pub)
+{
+	struct comp_channel *channel = (struct comp_channel *)pub;
+	PROCESS_LOCKED;
+
+	if (pub->refcnt)
+		return as_errno(-EBUSY);
+	object_remove(&channel->object);
+	mailbox_fini(&channel->mailbox);
+	free(channel);
+	return 0;
+}
+
+static struct mailbox *
+mailbox_of(struct ibv_comp_channel *channel)
+{
+	return &((struct comp_channel *)channel)->mailbox;
+}
+
+/* Once for each arming, whether the device or cq_append() comes first. */
+void
+cq_wake(void *arg)
+{
+	struct cq *cq = arg;
+
+	if (__atomic_exchange_n(&cq->armed, false, __ATOMIC_ACQ_REL))
+		mailbox_post(mailbox_of(cq->pub.channel), &cq->wakeup);
+}
+
+int
+cq_notify(struct ibv_cq *pub, int solicited_only)
+{
+	struct cq *cq = (struct cq *)pub;
+	struct owner *owner;
+	int ret = object_usable(&cq->object);
+
+	if (ret < 0 || !pub->channel)
+		return as_errno(ret);
+	owner = owner_lock(cq->owner);
+	__atomic_store_n(&cq->armed, true, __ATOMIC_RELEASE);
+	ret = rnic_cq_arm(cq->cq, solicited_only && process.info.caps & RNIC_CAP_SOLICITED);
+	owner_unlock(owner);
+	return as_errno(ret);
+}
+
+int
+ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+{
+	struct letter *letter = mailbox_take(mailbox_of(channel));
+
+	if (!letter)
+		return -1;
+	*cq = &OUTER(letter, struct cq, wakeup)->pub;
+	*cq_context = (*cq)->cq_context;
+	return 0;
+}
+
+void
+ibv_ack_cq_events(struct ibv_cq *cq, unsigned int count)
+{
+	events_acknowledge(&((struct cq *)cq)->object.unacked, count);
+}
+
+static int
+start(struct cq *cq, int cqe)
+{
+	struct rnic_cq_conf conf = rnic_cq_defaults();
+	uint32_t most = process.info.max_cq_depth;
+	int ret;
+
+	if (cqe < 1 || (uint32_t)cqe > most)
+		return -EINVAL;
+	conf.depth = cqe;
+	if (!(process.info.caps & RNIC_CAP_CQ_BACKPRESSURE))
+		conf.depth = AT_MOST(DEPTH_FACTOR * (uint64_t)cqe + DEPTH_MARGIN, most);
+	cq->owner = owner_create();
+	ret = cq->owner ? rnic_cq_create(process.dev, &conf, &cq->cq) : -ENOMEM;
+	if (ret < 0)
+		owner_drop(cq->owner);
+	return ret;
+}
+
+struct ibv_cq *
+ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+	      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct cq *cq = calloc(1, sizeof(*cq));
+	PROCESS_LOCKED;
+	int ret = comp_vector < 0 || comp_vector >= context->num_comp_vectors ? -EINVAL : 0;
+
+	if (ret == 0)
+		ret = cq ? process_open() ?: start(cq, cqe) : -ENOMEM;
+	if (ret < 0)
+		return as_pointer(cq, ret);
+	cq->pub = (struct ibv_cq){context, channel, cq_context, .cqe = cqe,
+				  .mutex = PTHREAD_MUTEX_INITIALIZER};
+	cq->wakeup.unacked = &cq->object.unacked;
+	if (channel) {
+		channel->refcnt++;
+		rnic_cq_set_waker(cq->cq, cq_wake, cq);
+	}
+	object_add(&cq->object, OBJECT_CQ, context);
+	return &cq->pub;
+}
+
+/* No completion can be lost whatever the size, so only the number that the program sees changes. */
+int
+ibv_resize_cq(struct ibv_cq *pub, int cqe)
+{
+	struct cq *cq = (struct cq *)pub;
+	struct owner *owner;
+	int ret = object_usable(&cq->object);
+
+	if (ret < 0)
+		return as_errno(ret);
+	if (cqe < 1 || (uint32_t)cqe > process.info.max_cq_depth)
+		return as_errno(-EINVAL);
+	if (!(process.info.caps & RNIC_CAP_CQ_BACKPRESSURE) &&
+	    (uint32_t)cqe > rnic_cq_depth(cq->cq))
+		return as_errno(-EOPNOTSUPP);
+	owner = owner_lock(cq->owner);
+	ret = cq_hold_all(cq);
+	if (ret == 0 && (uint32_t)cqe < cq->held_end - cq->held_first)
+		ret = -EINVAL;
+	if (ret == 0)
+		pub->cqe = cqe;
+	owner_unlock(owner);
+	return as_errno(ret);
+}
+
+static int
+stop(struct cq *cq)
+{
+	PROCESS_LOCKED;
+
+	if (!cq->object.inherited) {
+		struct owner *owner = owner_lock(cq->owner);
+		int ret = rnic_cq_destroy(cq->cq);
+
+		owner_unlock(owner);
+		if (ret < 0)
+			return ret;
+	}
+	if (cq->pub.channel) {
+		mailbox_withdraw(mailbox_of(cq->pub.channel), &cq->wakeup);
+		cq->pub.channel->refcnt--;
+	}
+	owner_drop(cq->owner);
+	free(cq->held);
+	object_remove(&cq->object);
+	return 0;
+}
+
+int
+ibv_destroy_cq(struct ibv_cq *pub)
+{
+	struct cq *cq = (struct cq *)pub;
+	int ret = stop(cq);
+
+	if (ret == 0)
+		object_free(&cq->object, cq);
+	return as_errno(ret);
+}

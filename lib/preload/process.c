@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The one device of the process: opening it, reading its events, and leaving it behind at a fork.
+ */
+
+#include <poll.h>
+#include <signal.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "preload.h"
+
+#define DEFAULT_DEVICE "rnic_soft0"
+#define MAX_EAL_ARGS   64
+
+struct process process;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread unsigned int depth;
+static __thread int cancel_state;
+
+void
+process_lock(void)
+{
+	if (depth++ > 0)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&lock);
+}
+
+void
+process_unlock(void)
+{
+	if (--depth > 0)
+		return;
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+void
+process_leave(const int *locked __attribute__((unused)))
+{
+	process_unlock();
+}
+
+static void
+leave_device_to_parent(void)
+{
+	process.dev = NULL;
+	objects_inherit();
+	process_unlock();
+}
+
+static void __attribute__((constructor)) watch_forks(void)
+{
+	pthread_atfork(process_lock, process_unlock, leave_device_to_parent);
+}
+
+/* Our threads take none of the program's signals. */
+static int
+start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)
+{
+	sigset_t all, previous;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	error = pthread_create(thread, NULL, run, arg);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return -error;
+}
+
+static void *
+read_events(void *dev)
+{
+	struct pollfd pollfd = {rnic_event_fd(dev), POLLIN};
+	struct rnic_event event;
+
+	pthread_setname_np(pthread_self(), "rnic-verbs");
+	while (poll(&pollfd, 1, -1) >= 0 || errno == EINTR) {
+		/* The lock keeps the event's object from being destroyed meanwhile. */
+		PROCESS_LOCKED;
+
+		if (rnic_event_get(dev, &event, 0) == 0) {
+			cm_dispatch(&event);
+			async_dispatch(&event);
+		}
+	}
+	return NULL;
+}
+
+struct eal_start {
+	const char *device;
+	int result;
+};
+
+/* On a thread of its own, because the EAL pins its caller. */
+static void *
+start_eal(void *arg)
+{
+	struct eal_start *start = arg;
+	char *options = strdup(getenv("RNIC_EAL") ?: ""), *rest = NULL, lcores[32], *device = NULL;
+	bool is_vdev = strcasestr(start->device, "rnic_") == start->device;
+	const char *argv[MAX_EAL_ARGS] = {"rnic-run", "--no-telemetry",
+					  "--log-level=lib.eal:warning", lcores};
+	int argc = 4;
+
+	start->result = -ENOMEM;
+	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
+	if (options && asprintf(&device, is_vdev ? "--vdev=%s" : "--allow=%s%s", start->device,
+				strcasestr(start->device, "class") ? "" : ",class=rdma") > 0) {
+		argv[argc++] = device;
+		/* DPDK's drivers get no PCI device that the options do not name. */
+		if (is_vdev && !strstr(options, "-a"))
+			argv[argc++] = "--no-pci";
+		for (char *word = strtok_r(options, " \t\r\n", &rest);
+		     word && argc < MAX_EAL_ARGS - 1; word = strtok_r(NULL, " \t\r\n", &rest))
+			argv[argc++] = word;
+		start->result = rnic_eal_init(argc, (char **)argv);
+	}
+	free(device);
+	free(options);
+	return NULL;
+}
+
+static int
+probe(const char *device, struct rnic_dev **dev)
+{
+	struct eal_start start = {device + strspn(device, " \t")};
+	pthread_t thread;
+	int ret;
+
+	if (strcasestr(device, "rnic_ibverbs")) {
+		fprintf(stderr,
+			"rnic-run: a kernel device needs no rnic-run; run the program itself\n");
+		return -EINVAL;
+	}
+	if (strcasestr(device, "rnic_soft") && !strcasestr(device, "ethdev"))
+		return rnic_dev_probe(device, dev);
+	ret = start_thread(&thread, start_eal, &start);
+	if (ret < 0)
+		return ret;
+	pthread_join(thread, NULL);
+	*dev = rnic_dev_get(0);
+	return start.result < 0 ? start.result : 0;
+}
+
+/* Only a QP has an endpoint. */
+static int
+learn_endpoint(struct rnic_dev *dev)
+{
+	struct rnic_qp_conf conf;
+	struct rnic_pd *pd;
+	struct rnic_cq *cq;
+	struct rnic_qp *qp;
+	int ret;
+
+	memcpy(process.endpoint.gid, process.info.addr.ip, sizeof(process.endpoint.gid));
+	if (!(process.info.caps & RNIC_CAP_CONNECT_ENDPOINT))
+		return 0;
+	ret = rnic_pd_create(dev, &pd) ?: rnic_cq_create(dev, NULL, &cq);
+	if (ret < 0)
+		return ret;
+	conf = rnic_qp_defaults(cq);
+	conf.send_depth = conf.recv_depth = 1;
+	return rnic_qp_create(pd, &conf, &qp)
+		       ?: rnic_qp_endpoint(qp, &process.endpoint)
+		       ?: rnic_qp_destroy(qp)
+		       ?: rnic_cq_destroy(cq)
+		       ?: rnic_pd_destroy(pd);
+}
+
+int
+process_open(void)
+{
+	const char *device = getenv("RNIC_DEVICE");
+	struct rnic_dev *dev = NULL;
+	pthread_t thread;
+	int ret;
+
+	if (process.dev)
+		return 0;
+	process.info.size = sizeof(process.info);
+	ret = probe(device && *device ? device : DEFAULT_DEVICE, &dev)
+		      ?: rnic_dev_info(dev, &process.info)
+		      ?: learn_endpoint(dev)
+		      ?: start_thread(&thread, read_events, dev);
+	if (ret < 0) {
+		rnic_dev_close(dev);
+		return ret;
+	}
+	pthread_detach(thread);
+	process.dev = dev;
+	return 0;
+}
