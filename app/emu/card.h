@@ -12,8 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define EMU_BARS 6
-#define EMU_MAX_MSIX 2048
+#define EMU_BARS        6
+#define EMU_MAX_MSIX    2048
 #define EMU_MAX_OPTIONS 32
 
 #define EMU_PRINTF(fmt) __attribute__((format(printf, fmt, (fmt) + 1)))
@@ -38,7 +38,7 @@ struct emu_pci {
 	uint8_t revision;
 	struct emu_bar bar[EMU_BARS];
 
-	bool intx;	     /* pin A */
+	bool intx;           /* pin A */
 	uint8_t msi_vectors; /* a power of two, up to 32 */
 	struct {
 		uint16_t vectors;
@@ -48,9 +48,9 @@ struct emu_pci {
 	bool express; /* a PCI Express v2 endpoint, with 4 KiB of config space */
 	bool flr;
 	uint8_t link_gen, link_width; /* 0 means generation 3, x8 */
-	uint64_t serial_number;	      /* the Device Serial Number capability */
-	const uint8_t *vpd;	      /* read-only, and alive until destroy() */
-	size_t vpd_size;	      /* up to 32 KiB; the rest reads as zero */
+	uint64_t serial_number;       /* the Device Serial Number capability */
+	const uint8_t *vpd;           /* read-only, and alive until destroy() */
+	size_t vpd_size;              /* up to 32 KiB; the rest reads as zero */
 };
 
 /* A long option of "rnic-emu CARD". */
@@ -62,7 +62,7 @@ struct emu_option {
 
 struct emu_card {
 	const char *name;
-	const char *summary;		  /* one line for --help */
+	const char *summary;              /* one line for --help */
 	const struct emu_option *options; /* ends with a NULL name; may be NULL */
 
 	/*

@@ -63,7 +63,7 @@ struct rnic_vfio {
 
 /* Allocates `size` zeroed bytes. From then on rnic_vfio_close() undoes everything. */
 int rnic_vfio_create(const struct rnic_vfio_ops *ops, size_t size, const char *name,
-		     struct rnic_vfio **vfio);
+		     struct rnic_vfio **out);
 
 /* Ends an open whose steps so far gave `ret`: starts the function, or closes it. */
 int rnic_vfio_finish_open(struct rnic_vfio *vfio, int ret, struct rnic_vfio **out);

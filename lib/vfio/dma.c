@@ -95,7 +95,7 @@ rnic_vfio_dma_map(struct rnic_vfio *vfio, const void *addr, size_t length, bool 
 		if (ret < 0)
 			give_iovas(vfio, map);
 	}
-	if (ret < 0) {
+	if (ret != 0) {
 		free(map);
 		return ret;
 	}

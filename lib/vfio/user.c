@@ -221,7 +221,7 @@ identify_and_reset(struct rnic_vfio *vfio)
 {
 	struct rnic_vfu_device_info info = {.argsz = sizeof(info)};
 	struct rnic_vfu_out command = COMMAND(DEVICE_GET_INFO, info);
-	uint16_t ids[2];
+	uint16_t ids[2] = {0};
 	int ret = query(vfio, &command, 0, &info, sizeof(info));
 
 	if (ret == 0 && !(info.flags & VFIO_DEVICE_FLAGS_PCI))
@@ -262,7 +262,7 @@ rnic_vfio_open_socket(int fd, const char *name, struct rnic_vfio **out)
 }
 
 int
-rnic_vfio_open_user(const char *path, struct rnic_vfio **vfio)
+rnic_vfio_open_user(const char *path, struct rnic_vfio **out)
 {
 	int fd = rnic_vfu_connect(path);
 
@@ -280,5 +280,5 @@ rnic_vfio_open_user(const char *path, struct rnic_vfio **vfio)
 		return RNIC_FAIL(EACCES, "%s: the server is another user's; run both as one user",
 				 path);
 	}
-	return rnic_vfio_open_socket(fd, path, vfio);
+	return rnic_vfio_open_socket(fd, path, out);
 }

@@ -7,6 +7,6 @@
 #include "vfio.h"
 
 /* rnic_vfio_open_user() on a connected socket, which it takes over even if it fails. */
-int rnic_vfio_open_socket(int fd, const char *name, struct rnic_vfio **vfio);
+int rnic_vfio_open_socket(int fd, const char *name, struct rnic_vfio **out);
 
 #endif

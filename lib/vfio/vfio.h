@@ -35,8 +35,8 @@ struct rnic_bar {
 int rnic_vfio_identify(const char *address, struct rnic_vfio_identity *identity);
 
 /* Each claims the function, resets it, and turns on memory decoding and bus mastering. */
-int rnic_vfio_open_kernel(const char *address, struct rnic_vfio **vfio);
-int rnic_vfio_open_user(const char *socket_path, struct rnic_vfio **vfio);
+int rnic_vfio_open_kernel(const char *address, struct rnic_vfio **out);
+int rnic_vfio_open_user(const char *path, struct rnic_vfio **out);
 
 /* Stops the function's DMA and releases everything. In a forked child it does nothing. */
 void rnic_vfio_close(struct rnic_vfio *vfio);
