@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "internal.h"
 #include "rnic_driver.h"
+#include "wire/ib.h"
 
 /* A busy machine can keep a process waiting for much longer than a wire would. */
 #define MIN_TIMEOUT_NS   RNIC_NS_PER_S
@@ -63,29 +64,61 @@ shm_conn_init(struct shm_conn *conn, struct shm_worker *worker, struct eng_qp *q
 	return 0;
 }
 
+void
+shm_conn_set_retries(struct shm_conn *conn, const struct rnic_conn_param *param)
+{
+	uint64_t timeout = (ACK_TIMEOUT_UNIT << param->ack_timeout) * (param->retry_count + 1);
+
+	conn->rnr_retry = param->rnr_retry;
+	if (conn->tx)
+		SHM_STORE(conn->tx->end.lane->rnr_retry, conn->rnr_retry);
+	if (shm_reliable(conn))
+		conn->timeout_ns = param->ack_timeout ? RTE_MAX(timeout, MIN_TIMEOUT_NS) : 0;
+}
+
 int
 shm_conn_connect(struct shm_conn *conn, uint16_t lid, uint32_t qp_num,
 		 const struct rnic_conn_param *param)
 {
-	uint64_t timeout = (ACK_TIMEOUT_UNIT << param->ack_timeout) * (param->retry_count + 1);
 	struct shm_rx *rx, *next;
 	int ret;
 
-	conn->rnr_retry = param->rnr_retry;
+	shm_conn_set_retries(conn, param);
 	ret = shm_tx_open(conn, lid, qp_num, &conn->tx);
 	if (ret < 0 && ret != -EHOSTUNREACH)
 		return ret;
 	conn->peer_lid = lid;
 	conn->peer_qp = qp_num;
-	conn->rnr_delay_ns = rnr_delay_ns(param->rnr_timer);
-	if (shm_reliable(conn))
-		conn->timeout_ns = param->ack_timeout ? RTE_MAX(timeout, MIN_TIMEOUT_NS) : 0;
+	conn->rnr_delay_ns = rnic_ib_rnr_delay_ns(param->rnr_timer);
 	eng_qp_start(conn->qp, &link_ops, conn);
 	for (rx = LIST_FIRST(&conn->inbound); rx; rx = next) {
 		next = LIST_NEXT(rx, link);
 		shm_rx_join(rx);
 	}
 	return 0;
+}
+
+struct shm_rx *
+shm_conn_peer_lane(const struct shm_conn *conn)
+{
+	struct shm_rx *rx;
+
+	LIST_FOREACH(rx, &conn->inbound, link)
+		if (rx->joined)
+			break;
+	return rx;
+}
+
+void
+shm_conn_redial(struct shm_conn *conn)
+{
+	const struct shm_rx *rx;
+
+	if (conn->tx || !shm_running(conn) || conn->qp->conf.type == RNIC_QP_UD)
+		return;
+	rx = shm_conn_peer_lane(conn);
+	if (rx && !SHM_LOAD(rx->end.lane->requester_closed))
+		shm_tx_open(conn, conn->peer_lid, conn->peer_qp, &conn->tx);
 }
 
 void
@@ -211,7 +244,7 @@ shm_conn_run_errands(struct shm_conn *conn)
 	} else if (conn->qp->conf.type != RNIC_QP_UD) {
 		if (conn->tx)
 			make_offer(&conn->tx->end);
-		if (!LIST_EMPTY(&conn->inbound))
-			make_offer(&LIST_FIRST(&conn->inbound)->end);
+		if (shm_conn_peer_lane(conn))
+			make_offer(&shm_conn_peer_lane(conn)->end);
 	}
 }

@@ -31,19 +31,6 @@ write_piece(struct eng_qp *qp, const struct rnic_wr *wr, uint32_t offset, uint8_
 	return fault;
 }
 
-static enum eng_fault
-run_atomic(struct eng_qp *qp, const struct rnic_wr *wr, uint64_t *target)
-{
-	uint64_t old = wr->compare_add;
-
-	if (wr->opcode == RNIC_OP_FETCH_ADD)
-		old = __atomic_fetch_add(target, wr->compare_add, __ATOMIC_SEQ_CST);
-	else
-		__atomic_compare_exchange_n(target, &old, wr->swap, false, __ATOMIC_SEQ_CST,
-					    __ATOMIC_SEQ_CST);
-	return eng_sq_scatter(qp, wr, 0, &old, sizeof(old));
-}
-
 /* A request that breaks a rule finds no window. It goes to the responder, which judges it. */
 enum shm_step
 shm_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
@@ -66,7 +53,7 @@ shm_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	else if (access == RNIC_ACCESS_REMOTE_READ)
 		fault = eng_sq_scatter(qp, wr, tx->offset, bytes, length);
 	else
-		fault = run_atomic(qp, wr, (uint64_t *)bytes);
+		fault = eng_sq_scatter(qp, wr, 0, &(uint64_t){eng_atomic((uint64_t *)bytes, wr)}, length);
 	shm_visit_end(&tx->end);
 	/* As between any two requests: a later one sees, and lands after, this one. */
 	__atomic_thread_fence(__ATOMIC_ACQ_REL);

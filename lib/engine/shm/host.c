@@ -211,7 +211,7 @@ open_host(struct shm_host *host)
 	host->shareable = calloc(SHM_MAX_WINDOWS, sizeof(*host->shareable));
 	if (!host->shareable)
 		return RNIC_FAIL(ENOMEM, "out of memory for the shm link");
-	ret = rnic_pages_create_sparse(sizeof(*host->board), host->numa_node, &host->board_pages);
+	ret = rnic_pages_create_sparse(sizeof(*host->board), -1, &host->board_pages);
 	if (ret < 0)
 		return ret;
 	host->board = host->board_pages.addr;
@@ -229,7 +229,7 @@ open_host(struct shm_host *host)
 
 int
 shm_host_init(struct shm_host *host, const struct shm_host_ops *ops, struct eng *eng,
-	      struct rnic_loop *loop, int numa_node)
+	      struct rnic_loop *loop)
 {
 	int ret;
 
@@ -237,7 +237,6 @@ shm_host_init(struct shm_host *host, const struct shm_host_ops *ops, struct eng 
 		.ops = ops,
 		.loop = loop,
 		.eng = eng,
-		.numa_node = numa_node,
 		.board_pages.fd = -1,
 		.door.entered = peer_entered,
 		.errand_watch = {-1, run_errands},

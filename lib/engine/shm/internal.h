@@ -15,12 +15,12 @@
 #define SHM_TURN_BYTES (4U << 20)
 /* What a ring keeps free: room for SHM_GROW and the zero header behind it. */
 #define SHM_RING_RESERVE (2 * SHM_HEADER_SIZE)
-/* Added to a key's tag in a channel's `granted`. */
-#define SHM_GRANT_MAPPED (UINT64_C(1) << 33)
+/* Added to a tag in a channel's `granted`. */
+#define SHM_GRANT_MAPPED (UINT64_C(1) << 63)
 
 /* A peer's region, mapped here. */
 struct shm_window {
-	uint64_t tag; /* shm_key_tag() while it is mapped; stored last */
+	uint64_t tag; /* 0 unless it is mapped; stored last */
 	uint64_t start, length;
 	uint8_t *bytes; /* where `start` is mapped */
 	uint32_t access, domain;
@@ -111,7 +111,6 @@ struct shm_rx {
 	bool stalled;      /* likewise */
 	bool joined;       /* it is the QP's peer's, and has a doorbell */
 	bool refused;      /* it has had its verdict */
-	uint8_t rnr_retry;
 	uint32_t peer_desk;
 	uint32_t bell;
 	uint32_t patrol_position;
@@ -172,6 +171,10 @@ void shm_windows_close(struct shm_channel *channel);
 void shm_windows_evict(struct shm_channel *channel, uint32_t qp_num);
 
 /* conn.c */
+/* The lane in of a connected QP, or NULL. */
+struct shm_rx *shm_conn_peer_lane(const struct shm_conn *conn);
+/* Gives a connected QP a new lane out, if its peer has been reset and has connected again. */
+void shm_conn_redial(struct shm_conn *conn);
 void shm_conn_run_errands(struct shm_conn *conn);
 /* Data path. The lane for a datagram, or NULL if an errand must make it first. */
 struct shm_tx *shm_conn_route(struct shm_conn *conn, const struct rnic_wr *wr);
@@ -321,7 +324,7 @@ shm_window_find(const struct shm_channel *channel, uint32_t key)
 	const struct shm_window *window = &channel->windows[shm_key_place(key)];
 
 	/* Acquire: the other members were written before the tag. */
-	return SHM_ACQUIRE(window->tag) == shm_key_tag(key) ? window : NULL;
+	return shm_tag_has_key(SHM_ACQUIRE(window->tag), key) ? window : NULL;
 }
 
 static inline bool
@@ -338,6 +341,7 @@ static inline const struct shm_window *
 shm_visit(const struct shm_end *end, uint32_t key, uint32_t access)
 {
 	const struct shm_window *window = shm_window_find(end->channel, key);
+	uint64_t live;
 
 	if (!window)
 		return NULL;
@@ -345,7 +349,8 @@ shm_visit(const struct shm_end *end, uint32_t key, uint32_t access)
 	SHM_RELEASE(end->conn->worker->desk->visiting, (uint64_t)end->peer_qp << 32 | key);
 	/* Keeps that store before these loads; the owner calls shm_barrier_everywhere(). */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (SHM_LOAD(end->channel->board->live[shm_key_place(key)]) != shm_key_tag(key) ||
+	live = SHM_LOAD(end->channel->board->live[shm_key_place(key)]);
+	if (!live || live != SHM_LOAD(window->tag) ||
 	    !(SHM_ACQUIRE(end->lane->rights) & window->access & access) ||
 	    SHM_LOAD(end->lane->domain) != window->domain)
 		return NULL;
@@ -363,9 +368,9 @@ static inline bool
 shm_offer(struct shm_end *end, uint32_t key)
 {
 	uint32_t place = shm_key_place(key);
-	uint64_t tag = shm_key_tag(key), granted;
+	uint64_t tag = SHM_LOAD(end->channel->host->shareable[place]), granted;
 
-	if (SHM_LOAD(end->channel->host->shareable[place]) != tag)
+	if (!shm_tag_has_key(tag, key))
 		return false;
 	granted = SHM_LOAD(end->channel->granted[place]);
 	if (unlikely(!granted && !end->offer)) {

@@ -38,12 +38,12 @@ add_slab(struct shm_channel *channel, uint32_t number)
 
 /* Makes sure that the slab exists, and that the peer has been sent it. */
 static int
-make_slab(struct shm_channel *channel, uint32_t number)
+make_slab(struct shm_channel *channel, uint32_t number, int node)
 {
 	struct shm_message message = {.type = SHM_SLAB, .id = number};
 	struct rnic_pages lanes = {.fd = -1}, large = {.fd = -1};
-	int node = channel->host->numa_node, ret;
 	struct shm_slab *slab = NULL;
+	int ret;
 
 	if (shm_roster_get(&channel->slabs, number))
 		return 0;
@@ -106,14 +106,14 @@ drop_end(const struct shm_end *end)
 }
 
 static int
-place_tx(struct shm_channel *channel, struct shm_tx *tx, uint32_t *id)
+place_tx(struct shm_channel *channel, struct shm_tx *tx, int node, uint32_t *id)
 {
 	int ret = shm_roster_add(&channel->lanes, tx, id);
 
 	if (ret < 0)
 		return ret;
 	if (*id < SHM_MAX_LANES)
-		ret = make_slab(channel, *id / SHM_SLAB_LANES);
+		ret = make_slab(channel, *id / SHM_SLAB_LANES, node);
 	else
 		ret = RNIC_FAIL(ENOSPC, "more than %u pairs of QPs talk to the peer with LID %u",
 				SHM_MAX_LANES, channel->lid);
@@ -129,7 +129,7 @@ shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx 
 		.type = SHM_OPEN,
 		.from_qp = conn->qp->conf.num,
 		.to_qp = qp_num,
-		.open = {conn->qp->conf.type, conn->worker->desk_num, conn->rnr_retry},
+		.open = {conn->qp->conf.type, conn->worker->desk_num},
 	};
 	struct shm_channel *channel;
 	struct shm_tx *tx;
@@ -140,7 +140,7 @@ shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx 
 	tx = calloc(1, sizeof(*tx));
 	if (!tx)
 		return RNIC_FAIL(ENOMEM, "out of memory for a QP's rings");
-	ret = place_tx(channel, tx, &open.id);
+	ret = place_tx(channel, tx, conn->worker->numa_node, &open.id);
 	if (ret < 0) {
 		free(tx);
 		return ret;
@@ -149,6 +149,7 @@ shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx 
 	tx->end.conn = conn;
 	memset(tx->end.lane, 0, offsetof(struct shm_lane, ring) + SHM_HEADER_SIZE);
 	tx->end.lane->parked = tx->end.lane->requester_naps = tx->naps = true;
+	tx->end.lane->rnr_retry = conn->rnr_retry;
 	LIST_INSERT_HEAD(&conn->outbound, tx, link);
 	shm_channel_send(channel, &open, -1);
 	*out = tx;
@@ -202,8 +203,9 @@ tx_ended(struct shm_tx *tx)
 		detach_tx(tx);
 		if (shm_running(conn) && conn->qp->conf.type != RNIC_QP_UD && !early)
 			host->ops->left(conn, died);
-		if (shm_running(conn))
-			shm_transmit(conn);
+		shm_transmit(conn);
+		if (!died)
+			shm_conn_redial(conn);
 		host->ops->release(conn->worker);
 	}
 	/* After a channel's end, the responder may still be reading. */
@@ -247,7 +249,7 @@ shm_rx_join(struct shm_rx *rx)
 	bool connected = qp->conf.type != RNIC_QP_UD;
 	uint32_t rights = qp->responder_depth ? REMOTE_RIGHTS : RNIC_ACCESS_REMOTE_WRITE;
 
-	if ((connected && (conn->joined || rx->end.channel->lid != conn->peer_lid ||
+	if ((connected && (shm_conn_peer_lane(conn) || rx->end.channel->lid != conn->peer_lid ||
 			   rx->end.peer_qp != conn->peer_qp)) ||
 	    shm_roster_add(&worker->bells, rx, &rx->bell) < 0) {
 		shm_rx_close(rx);
@@ -265,6 +267,7 @@ shm_rx_join(struct shm_rx *rx)
 	shm_task_start(worker, &rx->task);
 	if (connected)
 		worker->host->ops->joined(conn);
+	shm_conn_redial(conn);
 }
 
 static bool
@@ -276,7 +279,7 @@ open_rx(struct shm_channel *channel, const struct shm_message *message)
 	struct shm_rx *rx;
 
 	if (!slab || !slab->large || shm_roster_get(&channel->lanes, message->id) ||
-	    message->open.desk >= SHM_MAX_DESKS || message->open.rnr_retry > SHM_RNR_FOREVER)
+	    message->open.desk >= SHM_MAX_DESKS)
 		return false;
 	rx = calloc(1, sizeof(*rx));
 	if (!rx || shm_roster_put(&channel->lanes, message->id, rx) < 0) {
@@ -287,7 +290,6 @@ open_rx(struct shm_channel *channel, const struct shm_message *message)
 	rx->task.header = shm_record_at(&rx->end, 0);
 	rx->parked = true;
 	rx->peer_desk = message->open.desk;
-	rx->rnr_retry = (uint8_t)message->open.rnr_retry;
 	rx->rnr.expired = shm_rx_rnr_expired;
 	if (!conn || conn->qp->conf.type != message->open.qp_type) {
 		shm_rx_close(rx);

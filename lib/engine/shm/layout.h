@@ -126,6 +126,7 @@ struct shm_lane {
 	/* The requester writes these seldom. */
 	uint32_t requester_naps; /* it may be asleep, so look after each ack */
 	uint32_t requester_closed;
+	uint32_t rnr_retry;
 
 	SHM_APART uint8_t ring[SHM_SMALL_RING + SHM_SMALL_PAYLOAD + SHM_MAX_OVERHEAD];
 };
@@ -161,7 +162,7 @@ struct shm_desk {
 struct shm_board {
 	struct shm_bell woken; /* desks */
 	SHM_APART uint32_t desk_count;
-	/* At shm_key_place(): shm_key_tag() of each region that peers may now enter. */
+	/* At shm_key_place(): the tag of each region that peers may now enter. */
 	SHM_APART uint64_t live[SHM_MAX_WINDOWS];
 	struct shm_desk desks[SHM_MAX_DESKS];
 };
@@ -172,11 +173,11 @@ shm_key_place(uint32_t key)
 	return (key >> 8) % SHM_MAX_WINDOWS;
 }
 
-/* Never 0. */
-static inline uint64_t
-shm_key_tag(uint32_t key)
+/* A tag is a key, and above that a serial number, since a region that is rebound may keep its key. */
+static inline bool
+shm_tag_has_key(uint64_t tag, uint32_t key)
 {
-	return UINT64_C(1) << 32 | key;
+	return tag && (uint32_t)tag == key;
 }
 
 #endif

@@ -20,8 +20,8 @@ enum shm_message_type {
 	SHM_OPEN,        /* lane `id` runs from `from_qp` to `to_qp`: `open` */
 	SHM_CLOSE,       /* the requester has left lane `id` */
 	SHM_CLOSED,      /* the responder has left lane `id`; once for each SHM_OPEN */
-	SHM_GRANT,       /* the region with key `id` may be mapped: `grant`, and a descriptor */
-	SHM_MAPPED,      /* it has been */
+	SHM_GRANT,       /* a region may be mapped: `grant`, and a descriptor */
+	SHM_MAPPED,      /* the one with `grant.tag` has been */
 	SHM_REVOKE,      /* unmap it */
 	SHM_CM_REQUEST,  /* `cm`; `id` is the attempt's, and comes back in the answer */
 	SHM_CM_ACCEPT,   /* follows the SHM_OPEN of the acceptor's lane */
@@ -41,9 +41,9 @@ struct shm_message {
 		struct {
 			uint32_t qp_type;
 			uint32_t desk;
-			uint32_t rnr_retry;
 		} open;
 		struct {
+			uint64_t tag;
 			uint64_t start, length;           /* the region, as requests name it */
 			uint64_t file_offset, map_length; /* the pages under it */
 			uint64_t map_offset;              /* of `start` in those */

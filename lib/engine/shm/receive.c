@@ -93,6 +93,7 @@ find_no_receive(struct shm_rx *rx, bool first_of_turn)
 {
 	struct shm_conn *conn = rx->end.conn;
 	const struct eng_cq *cq = conn->qp->conf.recv_cq;
+	uint32_t retries = SHM_LOAD(rx->end.lane->rnr_retry);
 
 	if (!shm_reliable(conn)) {
 		/* A program that has completions to see is about to post receives. */
@@ -100,11 +101,11 @@ find_no_receive(struct shm_rx *rx, bool first_of_turn)
 			conn->dropped.no_receive++;
 			return DROPPED;
 		}
-	} else if (rx->rnr_retry == 0) {
+	} else if (retries == 0) {
 		return refuse(rx, RNIC_STATUS_RNR_RETRY_EXCEEDED);
-	} else if (rx->rnr_retry != SHM_RNR_FOREVER && !rx->rnr.pending) {
+	} else if (retries < SHM_RNR_FOREVER && !rx->rnr.pending) {
 		rnic_timer_set(&conn->worker->eng->timers, &rx->rnr,
-			       rnic_now_ns() + rx->rnr_retry * conn->rnr_delay_ns);
+			       rnic_now_ns() + retries * conn->rnr_delay_ns);
 	}
 	set_stalled(rx, true);
 	return LATER;
@@ -422,7 +423,7 @@ take_short_sends(struct shm_rx *rx)
 
 		if (unlikely((uint16_t)header != SHM_SHORT_SEND || length > SHM_MAX_SHORT ||
 			     recv->list_len || length > recv->sge.length ||
-			     !shm_span_check(&span, qp, &recv->sge, length, RNIC_ACCESS_LOCAL_WRITE)))
+			     !shm_span_check(&span, qp, &recv->sge, recv->sge.length, RNIC_ACCESS_LOCAL_WRITE)))
 			break;
 		*wc = blank;
 		wc->id = recv->id;

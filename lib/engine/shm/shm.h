@@ -29,6 +29,7 @@
 #include "message.h"
 
 #define SHM_MAX_LID 0xbfff /* InfiniBand's last unicast LID */
+#define SHM_MIN_MTU 256
 #define SHM_MTU     4096
 
 struct shm_channel;
@@ -78,10 +79,10 @@ struct shm_host {
 	const struct shm_host_ops *ops;
 	struct rnic_loop *loop;
 	struct eng *eng;
-	int numa_node;
 	uint16_t lid;
 	struct shm_board *board;
 	uint64_t *shareable; /* as the board's `live`, but in private */
+	uint32_t serial;     /* of the last tag */
 	struct {
 		uint64_t channels, lanes, windows; /* that exist now */
 		uint64_t strangers;                /* other users' processes, turned away */
@@ -114,6 +115,7 @@ struct shm_worker {
 	struct shm_host *host;
 	struct eng_worker *eng;
 	uint32_t desk_num;
+	int numa_node; /* of the thread that made it, or -1 */
 	struct shm_roster bells; /* lanes in */
 	LIST_HEAD(, shm_tx) grown;
 	uint32_t patrols;
@@ -148,7 +150,7 @@ struct shm_conn {
 };
 
 int shm_host_init(struct shm_host *host, const struct shm_host_ops *ops, struct eng *eng,
-		  struct rnic_loop *loop, int numa_node);
+		  struct rnic_loop *loop);
 /* Its workers, conns and regions are gone. */
 void shm_host_fini(struct shm_host *host);
 /* Sends a message to the host `lid`. -EHOSTUNREACH, not logged, says that there is none. */
@@ -190,6 +192,8 @@ int shm_conn_init(struct shm_conn *conn, struct shm_worker *worker, struct eng_q
  */
 int shm_conn_connect(struct shm_conn *conn, uint16_t lid, uint32_t qp_num,
 		     const struct rnic_conn_param *param);
+/* Takes `ack_timeout`, `retry_count` and `rnr_retry` anew, before the first request. */
+void shm_conn_set_retries(struct shm_conn *conn, const struct rnic_conn_param *param);
 /* Takes the acks that have come. This may close the QP. */
 void shm_conn_collect(struct shm_conn *conn);
 /* Takes what a peer that has left had acknowledged and sent. This may close the QP. */

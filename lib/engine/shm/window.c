@@ -17,13 +17,13 @@
 static bool
 is_shared(const struct shm_host *host, uint32_t key)
 {
-	return host->shareable[shm_key_place(key)] == shm_key_tag(key);
+	return shm_tag_has_key(host->shareable[shm_key_place(key)], key);
 }
 
 static bool
 was_granted(const struct shm_channel *channel, uint32_t key)
 {
-	return (channel->granted[shm_key_place(key)] & ~SHM_GRANT_MAPPED) == shm_key_tag(key);
+	return shm_tag_has_key(channel->granted[shm_key_place(key)], key);
 }
 
 static const struct eng_region *
@@ -46,7 +46,8 @@ shm_region_share(struct shm_host *host, uint32_t key)
 	/* A region whose place is taken is reached through the rings. */
 	if (!find_pages(host, key, &pages) || *shareable)
 		return;
-	SHM_STORE(*shareable, shm_key_tag(key));
+	host->serial = host->serial % INT32_MAX + 1;
+	SHM_STORE(*shareable, (uint64_t)host->serial << 32 | key);
 	shm_region_unbar(host, key);
 }
 
@@ -54,7 +55,7 @@ void
 shm_region_unbar(struct shm_host *host, uint32_t key)
 {
 	if (is_shared(host, key))
-		SHM_STORE(host->board->live[shm_key_place(key)], shm_key_tag(key));
+		SHM_STORE(host->board->live[shm_key_place(key)], host->shareable[shm_key_place(key)]);
 }
 
 void
@@ -119,7 +120,7 @@ shm_windows_evict(struct shm_channel *channel, uint32_t qp_num)
 void
 shm_region_withdraw(struct shm_host *host, uint32_t key)
 {
-	struct shm_message revoke = {.type = SHM_REVOKE, .id = key};
+	struct shm_message revoke = {.type = SHM_REVOKE, .grant.tag = host->shareable[shm_key_place(key)]};
 	struct shm_channel *channel;
 
 	if (!is_shared(host, key))
@@ -137,16 +138,16 @@ shm_region_withdraw(struct shm_host *host, uint32_t key)
 void
 shm_window_grant(struct shm_channel *channel, uint32_t key)
 {
-	struct shm_message message = {.type = SHM_GRANT, .id = key};
+	struct shm_message message = {.type = SHM_GRANT};
 	const struct shm_host *host = channel->host;
 	const struct eng_region *region;
 	struct rnic_pages pages;
 	uint64_t offset;
 
-	/* A region that is being taken back gets no new visitors: it is barred. */
 	if (!is_shared(host, key) || was_granted(channel, key))
 		return;
-	SHM_STORE(channel->granted[shm_key_place(key)], shm_key_tag(key));
+	message.grant.tag = host->shareable[shm_key_place(key)];
+	SHM_STORE(channel->granted[shm_key_place(key)], message.grant.tag);
 	channel->grant_count++;
 	region = find_pages(host, key, &pages);
 	if (!region)
@@ -167,7 +168,8 @@ shm_window_grant(struct shm_channel *channel, uint32_t key)
 static bool
 map_window(struct shm_channel *channel, const struct shm_message *message, int fd)
 {
-	struct shm_window *window = &channel->windows[shm_key_place(message->id)];
+	struct shm_message mapped = {.type = SHM_MAPPED, .grant.tag = message->grant.tag};
+	struct shm_window *window = &channel->windows[shm_key_place((uint32_t)mapped.grant.tag)];
 	uint64_t offset = message->grant.map_offset, size = message->grant.map_length;
 
 	if (window->tag || offset > size || message->grant.length > size - offset)
@@ -184,8 +186,8 @@ map_window(struct shm_channel *channel, const struct shm_message *message, int f
 	window->domain = message->grant.domain;
 	LIST_INSERT_HEAD(&channel->mapped, window, link);
 	channel->host->counts.windows++;
-	SHM_RELEASE(window->tag, shm_key_tag(message->id));
-	shm_channel_send(channel, &(struct shm_message){.type = SHM_MAPPED, .id = message->id}, -1);
+	SHM_RELEASE(window->tag, mapped.grant.tag);
+	shm_channel_send(channel, &mapped, -1);
 	return true;
 }
 
@@ -200,13 +202,16 @@ unmap_window(struct shm_channel *channel, struct shm_window *window)
 bool
 shm_window_message(struct shm_channel *channel, const struct shm_message *message, int fd)
 {
-	uint32_t key = message->id, place = shm_key_place(key);
+	uint64_t tag = message->grant.tag;
+	uint32_t place = shm_key_place((uint32_t)tag);
 
+	if (tag == 0)
+		return false;
 	if (message->type == SHM_GRANT)
 		return map_window(channel, message, fd);
-	if (message->type == SHM_MAPPED && was_granted(channel, key))
-		SHM_STORE(channel->granted[place], shm_key_tag(key) | SHM_GRANT_MAPPED);
-	if (message->type == SHM_REVOKE && shm_window_find(channel, key)) {
+	if (message->type == SHM_MAPPED && channel->granted[place] == tag)
+		SHM_STORE(channel->granted[place], tag | SHM_GRANT_MAPPED);
+	if (message->type == SHM_REVOKE && channel->windows[place].tag == tag) {
 		SHM_STORE(channel->windows[place].tag, 0);
 		channel->host->ops->quiesce(channel->host);
 		unmap_window(channel, &channel->windows[place]);

@@ -7,6 +7,9 @@
  * has something outstanding, and `naps` is to its acks what `parked` is to records.
  */
 
+#include <numa.h>
+#include <sched.h>
+
 #include "base/log.h"
 #include "progress.h"
 
@@ -256,7 +259,9 @@ shm_worker_sleep(struct shm_worker *worker)
 		shm_worker_resume(worker);
 		return false;
 	}
-	if (!worker->night_patrol.pending && (worker->turn || !LIST_EMPTY(&worker->grown)))
+	if (!worker->turn && LIST_EMPTY(&worker->grown))
+		rnic_timer_cancel(&worker->eng->timers, &worker->night_patrol);
+	else if (!worker->night_patrol.pending)
 		rnic_timer_set(&worker->eng->timers, &worker->night_patrol,
 			       rnic_now_ns() + NIGHT_PATROL_NS);
 	return true;
@@ -274,6 +279,7 @@ shm_worker_init(struct shm_worker *worker, struct shm_host *host, struct eng_wor
 	int ret;
 
 	*worker = (struct shm_worker){.host = host, .eng = eng};
+	worker->numa_node = numa_available() == 0 ? numa_node_of_cpu(sched_getcpu()) : -1;
 	worker->night_patrol.expired = night_patrol;
 	ret = shm_roster_add(&host->workers, worker, &worker->desk_num);
 	if (ret < 0)
