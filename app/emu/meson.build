@@ -9,16 +9,18 @@ emu_server_dep = declare_dependency(
 )
 
 # A card's directory defines `const struct emu_card NAME_card`, and adds to these two.
-emu_sources = []
+emu_cards = []
 emu_deps = [emu_server_dep]
 
+subdir('lan')
+subdir('t6')
+
 emu_card_list = ''
-foreach card : []
-    subdir(card)
+foreach card : emu_cards
     emu_card_list += 'CARD(' + card + ')'
 endforeach
 
-programs += executable('rnic-emu', files('cards.c', 'main.c', 'options.c') + emu_sources,
+programs += executable('rnic-emu', files('cards.c', 'main.c', 'options.c'),
     c_args: '-DEMU_CARDS=' + emu_card_list,
     dependencies: emu_deps,
     install: true,

@@ -1,0 +1,366 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "lan.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/addr.h"
+#include "switch.h"
+
+#define GATEWAY_HOST_BYTE 254
+#define MAC_STATION_BYTE  4
+#define MAC_PORT_BYTE     5
+#define IPV4_FIRST_BYTE   12 /* in struct rnic_addr */
+
+/* Locally administered. A card's address has its station and port in the last two bytes. */
+static const uint8_t gateway_mac[RNIC_MAC_SIZE] = {0x02, 0x72, 0x6e, 0x63, 0xff, 0xfe};
+
+enum message_type {
+	MESSAGE_FRAME,
+	MESSAGE_SYN,
+	MESSAGE_ACCEPTED, /* a SYN sent back, with the other end's MSS */
+};
+
+struct message {
+	uint64_t type;
+	union {
+		struct lan_syn syn;
+		uint8_t frame[LAN_MAX_FRAME];
+	};
+};
+_Static_assert(sizeof(struct message) <= SWITCH_MAX_MESSAGE, "a frame must fit a message");
+
+#define HEADER_SIZE offsetof(struct message, frame)
+
+struct lan {
+	struct emu_switch *sw;
+	const struct lan_ops *ops;
+	void *card;
+};
+
+static void
+receive(void *context, const void *bytes, size_t length, int fd)
+{
+	const struct message *message = bytes;
+	struct lan *lan = context;
+	bool holds_syn = length == HEADER_SIZE + sizeof(message->syn);
+
+	if (holds_syn && message->type == MESSAGE_SYN && fd >= 0) {
+		lan->ops->syn(lan->card, &message->syn, fd);
+		return;
+	}
+	if (fd >= 0)
+		close(fd);
+	if (holds_syn && message->type == MESSAGE_ACCEPTED)
+		lan->ops->accepted(lan->card, message->syn.cookie, message->syn.mss);
+	else if (length > HEADER_SIZE && length - HEADER_SIZE <= LAN_MAX_FRAME &&
+		 message->type == MESSAGE_FRAME)
+		lan->ops->frame(lan->card, message->frame, length - HEADER_SIZE);
+}
+
+/* Each connection is a descriptor, and a card has thousands. */
+static void
+allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+struct lan *
+lan_open(struct emu_dev *dev, const struct lan_ops *ops, void *card)
+{
+	const char *network = emu_option(dev, "network");
+	struct lan *lan;
+	int error;
+
+	if (network == NULL)
+		network = getenv("RNIC_EMU_NETWORK");
+	if (network == NULL || *network == '\0')
+		network = "default";
+	if (strlen(network) > SWITCH_MAX_NAME) {
+		emu_error(dev, "a network's name has at most %d characters", SWITCH_MAX_NAME);
+		return NULL;
+	}
+	lan = malloc(sizeof(*lan));
+	error = lan ? switch_join(emu_loop(dev), network, receive, lan, &lan->sw) : -ENOMEM;
+	if (error < 0) {
+		emu_error(dev, "cannot join network \"%s\": %s", network,
+			  error == -EUSERS ? "it is full; name another with --network"
+					   : strerror(-error));
+		free(lan);
+		return NULL;
+	}
+	lan->ops = ops;
+	lan->card = card;
+	allow_many_descriptors();
+	return lan;
+}
+
+void
+lan_close(struct lan *lan)
+{
+	switch_leave(lan->sw);
+	free(lan);
+}
+
+void
+lan_mac(const struct lan *lan, unsigned int port, uint8_t mac[RNIC_MAC_SIZE])
+{
+	memcpy(mac, gateway_mac, RNIC_MAC_SIZE);
+	mac[MAC_STATION_BYTE] = switch_station(lan->sw);
+	mac[MAC_PORT_BYTE] = port;
+}
+
+static bool
+is_gateway_mac(const uint8_t *mac)
+{
+	return memcmp(mac, gateway_mac, RNIC_MAC_SIZE) == 0;
+}
+
+static bool
+is_gateway_ip(const struct rnic_addr *addr)
+{
+	return addr->ip[sizeof(addr->ip) - 1] == GATEWAY_HOST_BYTE;
+}
+
+/* A group address, or one that a driver made up, is flooded. */
+static unsigned int
+station_of(const uint8_t *mac)
+{
+	return memcmp(mac, gateway_mac, MAC_STATION_BYTE) == 0 ? mac[MAC_STATION_BYTE]
+							       : SWITCH_EVERYONE;
+}
+
+static void
+send_frame(struct lan *lan, unsigned int station, const uint8_t *frame, size_t length)
+{
+	struct message message;
+
+	message.type = MESSAGE_FRAME;
+	memcpy(message.frame, frame, length);
+	switch_send(lan->sw, station, &message, HEADER_SIZE + length, -1);
+}
+
+static void
+send_syn(struct lan *lan, unsigned int station, enum message_type type, const struct lan_syn *syn,
+	 int fd)
+{
+	struct message message;
+
+	message.type = type;
+	message.syn = *syn;
+	switch_send(lan->sw, station, &message, HEADER_SIZE + sizeof(*syn), fd);
+}
+
+static void
+answer_for_gateway(struct lan *lan, const struct rnic_arp *request)
+{
+	struct rnic_arp reply = {.eth.vlan_tci = request->eth.vlan_tci,
+				 .is_reply = true,
+				 .sender = request->target,
+				 .target = request->sender};
+	uint8_t frame[RNIC_ARP_MAX_FRAME];
+
+	memcpy(reply.eth.dst, request->eth.src, RNIC_MAC_SIZE);
+	memcpy(reply.eth.src, gateway_mac, RNIC_MAC_SIZE);
+	memcpy(reply.mac, gateway_mac, RNIC_MAC_SIZE);
+	send_frame(lan, switch_station(lan->sw), frame, rnic_arp_build(frame, &reply));
+}
+
+void
+lan_send(struct lan *lan, const uint8_t *frame, size_t length)
+{
+	struct rnic_arp arp;
+
+	if (length < RNIC_ETH_SIZE || length > LAN_MAX_FRAME)
+		return;
+	if (rnic_arp_parse(frame, length, &arp) && !arp.is_reply && is_gateway_ip(&arp.target))
+		answer_for_gateway(lan, &arp);
+	else if (!is_gateway_mac(frame))
+		send_frame(lan, station_of(frame), frame, length);
+}
+
+static int
+give_up(int fd)
+{
+	int error = errno;
+
+	if (fd >= 0)
+		close(fd);
+	return -error;
+}
+
+/* An accepted socket inherits TCP_NODELAY. */
+static int
+tcp_socket(int flags)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), on = 1;
+
+	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0)
+		return give_up(fd);
+	return fd;
+}
+
+static int
+listen_on(uint32_t ipv4, uint16_t port, int flags)
+{
+	struct sockaddr_in address = {AF_INET, htons(port), {ipv4}};
+	int fd = tcp_socket(flags), reuse = port != 0;
+
+	if (fd < 0)
+		return fd;
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof(reuse)) < 0 ||
+	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return give_up(fd);
+	return fd;
+}
+
+static int
+connect_to_loopback(uint16_t port)
+{
+	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+	int fd = tcp_socket(SOCK_NONBLOCK);
+
+	if (fd < 0)
+		return fd;
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 && errno != EINPROGRESS)
+		return give_up(fd);
+	return fd;
+}
+
+static uint16_t
+local_port(int fd)
+{
+	struct sockaddr_in address = {0};
+	socklen_t size = sizeof(address);
+
+	getsockname(fd, (struct sockaddr *)&address, &size);
+	return ntohs(address.sin_port);
+}
+
+/* Accepts the connection that `near` made, and no other that found the port meanwhile. */
+static int
+accept_own(int door, int near)
+{
+	static const struct timeval patience = {.tv_sec = 5};
+	struct sockaddr_in peer = {0};
+	socklen_t size = sizeof(peer);
+	int far;
+
+	setsockopt(door, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	far = accept4(door, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (far < 0)
+		return -errno;
+	if (peer.sin_addr.s_addr == htonl(INADDR_LOOPBACK) &&
+	    ntohs(peer.sin_port) == local_port(near))
+		return far;
+	close(far);
+	return -ECONNABORTED;
+}
+
+/* As socketpair(), but TCP, for its resets and so that the traffic can be captured. */
+static int
+tcp_pair(int *far)
+{
+	int door = listen_on(htonl(INADDR_LOOPBACK), 0, 0), near;
+
+	if (door < 0)
+		return door;
+	near = connect_to_loopback(local_port(door));
+	*far = near < 0 ? near : accept_own(door, near);
+	close(door);
+	if (*far >= 0)
+		return near;
+	if (near >= 0)
+		close(near);
+	return *far;
+}
+
+bool
+lan_is_for_host(const struct lan_syn *syn)
+{
+	return is_gateway_mac(syn->eth.dst) && is_gateway_ip(&syn->to);
+}
+
+int
+lan_connect(struct lan *lan, struct lan_syn *syn)
+{
+	bool to_itself = memcmp(syn->eth.dst, syn->eth.src, RNIC_MAC_SIZE) == 0;
+	int near, far = -1;
+
+	if (lan_is_for_host(syn))
+		return connect_to_loopback(syn->to.port);
+	near = tcp_pair(&far);
+	if (near < 0)
+		return near;
+	syn->station = switch_station(lan->sw);
+	syn->routed = is_gateway_mac(syn->eth.dst);
+	send_syn(lan, to_itself ? syn->station : station_of(syn->eth.dst), MESSAGE_SYN, syn, far);
+	close(far);
+	return near;
+}
+
+bool
+lan_accept(struct lan *lan, const struct lan_syn *syn, const struct rnic_eth *eth, uint16_t mss)
+{
+	struct lan_syn answer = *syn;
+	bool direct =
+		memcmp(eth->dst, syn->eth.src, RNIC_MAC_SIZE) == 0 &&
+		(syn->routed || ((eth->vlan_tci ^ syn->eth.vlan_tci) & RNIC_VLAN_ID_MASK) == 0);
+
+	if (!direct && !is_gateway_mac(eth->dst))
+		return false;
+	answer.mss = mss;
+	if (syn->station < SWITCH_STATIONS)
+		send_syn(lan, syn->station, MESSAGE_ACCEPTED, &answer, -1);
+	return true;
+}
+
+int
+lan_expose(const struct rnic_addr *addr)
+{
+	struct rnic_addr mapped = *addr;
+
+	if (!rnic_addr_is_ipv4(addr) || rnic_addr_is_any(addr))
+		return -EAFNOSUPPORT;
+	mapped.ip[IPV4_FIRST_BYTE] = IN_LOOPBACKNET;
+	return listen_on(rnic_addr_ipv4(&mapped), addr->port, SOCK_NONBLOCK);
+}
+
+int
+lan_take_exposed(int exposed, const struct rnic_addr *addr, struct lan_syn *syn)
+{
+	struct sockaddr_in peer = {0};
+	socklen_t size = sizeof(peer);
+	int fd = accept4(exposed, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	*syn = (struct lan_syn){.from = *addr,
+				.to = *addr,
+				.mss = UINT16_MAX,
+				.station = SWITCH_STATIONS,
+				.routed = true};
+	syn->from.ip[sizeof(addr->ip) - 1] = GATEWAY_HOST_BYTE;
+	syn->from.port = ntohs(peer.sin_port);
+	memcpy(syn->eth.src, gateway_mac, RNIC_MAC_SIZE);
+	return fd;
+}
+
+void
+lan_reset(int fd)
+{
+	static const struct linger at_once = {.l_onoff = 1};
+
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+	close(fd);
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The Ethernet segment of emulated cards that offload TCP.
+ *
+ * Frames travel between the emulators on a network as they are. An offloaded connection is a
+ * kernel TCP connection on loopback, whose far end goes to the other card along with what the SYN
+ * would have said. So cards may use any addresses and ports, and nothing leaves the machine.
+ *
+ * The segment has one more station, the gateway, which owns every address that ends in 254. It
+ * passes a SYN on to the card that has its destination. A SYN for the gateway itself goes to the
+ * same port of 127.0.0.1.
+ */
+#ifndef RNIC_EMU_LAN_H
+#define RNIC_EMU_LAN_H
+
+#include "card.h"
+#include "wire/arp.h"
+
+#define LAN_MAX_FRAME 9700
+
+/* For a card's table of options. */
+#define LAN_OPTION                                                                               \
+	{                                                                                        \
+		"network", "NAME", "join the cards on this network (default: $RNIC_EMU_NETWORK)" \
+	}
+
+struct lan;
+
+struct lan_syn {
+	struct rnic_eth eth;
+	struct rnic_addr from, to;
+	uint64_t cookie; /* the sender's name for the connection */
+	uint16_t mss;
+	uint8_t tos;
+	uint8_t station; /* the sender's; lan_connect() sets it */
+	bool routed;     /* it came through the gateway, so eth.dst says nothing */
+};
+
+struct lan_ops {
+	/* A frame that may be for this card, which filters it. Its own come back too. */
+	void (*frame)(void *card, const uint8_t *frame, size_t length);
+	/* The card closes `fd` unless it takes the connection. Then it calls lan_accept(). */
+	void (*syn)(void *card, const struct lan_syn *syn, int fd);
+	void (*accepted)(void *card, uint64_t cookie, uint16_t mss);
+};
+
+/* Returns NULL after emu_error(). */
+struct lan *lan_open(struct emu_dev *dev, const struct lan_ops *ops, void *card);
+void lan_close(struct lan *lan);
+
+/* An address for a port, which no other card on the network has. */
+void lan_mac(const struct lan *lan, unsigned int port, uint8_t mac[RNIC_MAC_SIZE]);
+
+void lan_send(struct lan *lan, const uint8_t *frame, size_t length);
+
+/* Whether the SYN is for a program on this machine and not for a card. */
+bool lan_is_for_host(const struct lan_syn *syn);
+
+/*
+ * Starts a connection, and returns its non-blocking socket or a negative errno. One to a card is
+ * made when accepted() is called, and one to the host when the socket is writable. A socket that
+ * hangs up before then was refused.
+ */
+int lan_connect(struct lan *lan, struct lan_syn *syn);
+
+/* Answers a SYN. Returns false if a frame addressed as `eth` would not reach its sender. */
+bool lan_accept(struct lan *lan, const struct lan_syn *syn, const struct rnic_eth *eth,
+		uint16_t mss);
+
+/*
+ * A socket on which programs of this machine reach a card's listener: a.b.c.d is 127.b.c.d to them.
+ * Returns a negative errno if that is taken, or if the address is not IPv4.
+ */
+int lan_expose(const struct rnic_addr *addr);
+
+/* Takes a connection from such a socket, and describes it as one from the gateway. */
+int lan_take_exposed(int exposed, const struct rnic_addr *addr, struct lan_syn *syn);
+
+/* Closes a connection's socket with a reset. */
+void lan_reset(int fd);
+
+#endif
