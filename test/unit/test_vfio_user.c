@@ -186,6 +186,10 @@ refuses_memory_that_the_process_lacks(void **state __rte_unused)
 	uint64_t iova = map(memory, 3 * page), other;
 
 	munmap(memory + page, page);
+	if (madvise(memory + page, page, MADV_POPULATE_READ) == 0) {
+		print_message("madvise() is ignored here, as under qemu-user\n");
+		skip();
+	}
 	assert_int_equal(copy(iova + page, iova, 8), EFAULT);
 	assert_fails(rnic_vfio_dma_map(vfio, memory, 3 * page, false, &other), EFAULT, "readable");
 	mprotect(memory, page, PROT_READ);
