@@ -13,6 +13,7 @@ mock_vfio = declare_dependency(
 # NAME is built from test_NAME.c, with the whole library and the further dependencies listed.
 unit_tests = {
     'base': [],
+    'mbuf': [],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],
     'vfio_kernel': [mock_vfio],

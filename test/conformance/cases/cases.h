@@ -29,6 +29,7 @@
 	GROUP(srq)         \
 	GROUP(uc)          \
 	GROUP(ud)          \
+	GROUP(low_latency) \
 	GROUP(device)      \
 	GROUP(random)
 
