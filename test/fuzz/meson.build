@@ -5,6 +5,7 @@ vfu_script = declare_dependency(sources: files('vfu_script.c'))
 # NAME is built from fuzz_NAME.c, with the whole library and the further dependencies listed.
 fuzz_targets = {
     'devargs': [],
+    'iwarp': [declare_dependency(sources: files('../unit/iwarp_end.c'))],
     'vfu_client': [vfu_script],
     'vfu_server': [vfu_script, emu_server_dep,
                    declare_dependency(sources: files('../unit/copy_card.c'))],

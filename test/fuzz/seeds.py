@@ -58,7 +58,27 @@ def devargs() -> list[bytes]:
             b" RNIC_soft0 , Link = roce, ip=2001:db8::1/64,dscp=0x10\r\n"]
 
 
-SEEDS = {seeds.__name__: seeds for seeds in (devargs, vfu_client, vfu_server)}
+def iwarp() -> list[bytes]:
+    """A peer that sends one message of each kind, to the region of iwarp_end.h."""
+    key, base = 0x1234, 0x70 << 32
+
+    def fpdu(layout: str, *fields: object) -> bytes:
+        ulpdu = struct.pack(">" + layout, *fields)
+        return struct.pack(">H", len(ulpdu)) + ulpdu + bytes(-(len(ulpdu) + 2) % 4 + 4)
+
+    def untagged(opcode: int, queue: int, msn: int, layout: str, *fields: object) -> bytes:
+        return fpdu("BB4I" + layout, 0x41, 0x40 | opcode, 0x1356, queue, msn, 0, *fields)
+
+    stream = (fpdu("BBIQ8x", 0xc1, 0x40, key, base) + untagged(8, 0, 1, "8x")
+              + untagged(4, 0, 2, "9x") + untagged(1, 1, 1, "IQIIQ", 1, 0, 300, key, base)
+              + untagged(10, 1, 2, "3I5Q", 0, 2, key, base, 1, 0, 0, 0)
+              + fpdu("BBIQ8x", 0xc1, 0x42, 1, 0) + untagged(11, 3, 1, "IQ", 2, 7)
+              + untagged(7, 2, 1, "HBxHBB4I", 0x100, 0xc0, 46, 0x41, 0x41, 0, 1, 3, 0))
+    return [b"\x40MPA ID Req Frame\x50\x02\x00\x04\x80\x02\x40\x02" + stream,
+            b"\x41MPA ID Rep Frame\x40\x01\x00\x00" + stream]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (devargs, iwarp, vfu_client, vfu_server)}
 
 if __name__ == "__main__":
     for number, seed in enumerate(SEEDS[sys.argv[1]]() if sys.argv[1] in SEEDS else []):

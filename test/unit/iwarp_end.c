@@ -56,19 +56,21 @@ deliver(struct eng_cq *cq, struct eng_qp *qp __rte_unused, const struct rnic_wc 
 static void
 add_region(struct end *end, uint32_t key, uint32_t more_access)
 {
-	eng_region_add(&end->eng, &(struct eng_region){
-					  .start = END_BASE,
-					  .length = END_MEMORY,
-					  .access = (RNIC_ACCESS_REMOTE_ATOMIC * 2 - 1) | more_access,
-					  .key = key,
-					  .context = end->memory,
-				  });
+	eng_region_add(&end->eng,
+		       &(struct eng_region){
+			       .start = END_BASE,
+			       .length = END_MEMORY,
+			       .access = (RNIC_ACCESS_REMOTE_ATOMIC * 2 - 1) | more_access,
+			       .key = key,
+			       .context = end->memory,
+		       });
 }
 
 struct end *
 end_open(struct eng_iwarp_conf conf)
 {
-	static const struct eng_ops ops = {read_memory, write_memory, closed, .run_local = run_local};
+	static const struct eng_ops ops = {read_memory, write_memory, closed,
+					   .run_local = run_local};
 	struct end *end = calloc(1, sizeof(*end));
 	int fds[2];
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+iwarp_end = declare_dependency(sources: files('iwarp_end.c'))
 mock_driver = declare_dependency(sources: files('mock_driver.c'))
 copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
@@ -14,8 +15,11 @@ mock_vfio = declare_dependency(
 unit_tests = {
     'base': [],
     'mbuf': [],
+    'iwarp': [iwarp_end],
+    'mpa': [],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],
+    'soft': [],
     'vfio_kernel': [mock_vfio],
     'vfio_protocol': [copy_server],
     'vfio_user': [copy_server],

@@ -30,8 +30,11 @@ struct stream {
 static struct end *
 open_end(bool initiator, enum mpa_rtr rtr)
 {
-	struct end *end = end_open((struct eng_iwarp_conf){
-		.initiator = initiator, .rtr = rtr, .crc = true, .atomics = true, .max_ulpdu = 128});
+	struct end *end = end_open((struct eng_iwarp_conf){.initiator = initiator,
+							   .rtr = rtr,
+							   .crc = true,
+							   .atomics = true,
+							   .max_ulpdu = 128});
 
 	for (size_t i = 0; i < END_MEMORY; i++)
 		end->memory[i] = (uint8_t)(i * (initiator ? 7 : 13) + i / 256);
@@ -125,7 +128,7 @@ streams_may_be_split_at_any_offset(void **state)
 static void
 a_send_has_the_bytes_of_rfc_5040(void **state)
 {
-	static const uint8_t expected[] = {0, 21, 0x41, 0x45, 0, 0, 0, 0, 0, 0,   0,   0,
+	static const uint8_t expected[] = {0, 21, 0x41, 0x45, 0, 0, 0, 0, 0,   0,   0,   0,
 					   0, 0,  0,    1,    0, 0, 0, 0, 'a', 'b', 'c', 0};
 	struct end *a = open_end(true, MPA_RTR_NONE);
 	struct rnic_wr wr;

@@ -327,6 +327,59 @@ arguments_of_other_links_are_refused(void **state)
 	assert_fails(rnic_dev_probe("rnic_soft0,link=tcp", &dev), EINVAL, "iwarp");
 }
 
+/* A plain TCP client of a new listener of b, which has sent `bytes`. */
+static int
+raw_client(const char *bytes, size_t length)
+{
+	const struct timeval patience = {PATIENCE_MS / 1000, 0};
+	struct sockaddr_storage address;
+	struct rnic_listener *listener;
+	struct rnic_addr addr;
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	assert_int_equal(rnic_listen(b.dev, ":0", NULL, &listener), 0);
+	addr = rnic_listener_addr(listener);
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	assert_int_equal(
+		connect(fd, (struct sockaddr *)&address, rnic_addr_to_sockaddr(&addr, &address)),
+		0);
+	assert_int_equal(write(fd, bytes, length), length);
+	return fd;
+}
+
+static void
+expect_reply(int fd, const char *expected, size_t length)
+{
+	char reply[32];
+
+	assert_int_equal(recv(fd, reply, length, MSG_WAITALL), length);
+	assert_memory_equal(reply, expected, length);
+	close(fd);
+}
+
+static void
+only_a_good_mpa_request_is_reported(void **state)
+{
+	struct rnic_event event;
+	int fd;
+
+	(void)state;
+	open_side(&b, "");
+	fd = raw_client("GET / HTTP/1.0\r\n\r\n", 18);
+	assert_int_equal(read(fd, &event, 1), 0);
+	close(fd);
+	/* This one wants markers. */
+	expect_reply(raw_client("MPA ID Req Frame\xc0\x01\0\0", 20), "MPA ID Rep Frame\x60\x01\0\0",
+		     20);
+	assert_int_equal(rnic_event_get(b.dev, &event, 0), -ETIMEDOUT);
+
+	fd = raw_client("MPA ID Req Frame\x00\x01\0\1!", 21);
+	assert_int_equal(rnic_event_get(b.dev, &event, PATIENCE_MS), 0);
+	assert_int_equal(event.private_data_len, 1);
+	assert_int_equal(rnic_accept(event.request, b.qp, NULL), 0);
+	expect_reply(fd, "MPA ID Rep Frame\x40\x01\0\0", 20);
+}
+
 static int
 use_link(void **state)
 {
@@ -334,8 +387,14 @@ use_link(void **state)
 	return 0;
 }
 
-#define ON_LINK(test, link) {#test " on " link, test, use_link, close_pair, (char[]){link}}
-#define ON_EACH_LINK(test)  ON_LINK(test, "iwarp")
+#define ON_LINK(test, link)                                             \
+	{                                                               \
+#test " on " link, test, use_link, close_pair, (char[]) \
+		{                                                       \
+			link                                            \
+		}                                                       \
+	}
+#define ON_EACH_LINK(test) ON_LINK(test, "iwarp")
 
 int
 main(void)
@@ -348,6 +407,7 @@ main(void)
 		ON_EACH_LINK(either_cq_of_a_qp_makes_its_progress),
 		ON_EACH_LINK(control_calls_do_not_disturb_the_owner),
 		ON_EACH_LINK(a_forked_child_opens_devices_of_its_own),
+		ON_LINK(only_a_good_mpa_request_is_reported, "iwarp"),
 		cmocka_unit_test(arguments_of_other_links_are_refused),
 	};
 
