@@ -103,6 +103,15 @@ start(struct iwarp_socket *socket, const struct mpa_terms *terms, bool initiator
 	return epoll_ctl(home->cq.wakeup.fd, EPOLL_CTL_ADD, conf.fd, &event) < 0 ? -errno : 0;
 }
 
+/* Nothing congests within a host, and an algorithm that paces, such as BBR, only costs time. */
+static void
+tune_for_loopback(int fd)
+{
+	static const char simplest[] = "reno";
+
+	setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, simplest, sizeof(simplest) - 1);
+}
+
 void
 iwarp_establish(struct iwarp_socket *socket, const struct mpa_terms *terms, bool initiator)
 {
@@ -116,6 +125,8 @@ iwarp_establish(struct iwarp_socket *socket, const struct mpa_terms *terms, bool
 			      "cannot start the connection: %s", strerror(-ret));
 		return;
 	}
+	if (rnic_addr_is_loopback(&peer.addr))
+		tune_for_loopback(socket->watch.fd);
 	rnic_report_established(&qp->qp, &peer);
 	/* The responder waits for our ready-to-receive message. */
 	if (initiator)
