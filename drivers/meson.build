@@ -4,6 +4,7 @@
 drivers = []
 
 # subdir() lines go here, one for each driver.
+subdir('cxgb4')
 subdir('soft')
 
 driver_list = ''

@@ -68,6 +68,10 @@ void eng_iwarp_terminate(struct eng_iwarp *conn, uint16_t cause);
  */
 int eng_iwarp_flush(struct eng_iwarp *conn);
 
+/* What a peer's Terminate means. The closure's words are put into `reason`. */
+struct eng_closure eng_iwarp_read_terminate(const void *body, size_t length,
+					    char reason[RNIC_REASON_SIZE]);
+
 const struct eng_iwarp_stats *eng_iwarp_stats(const struct eng_iwarp *conn);
 
 /* After eng_qp_close() or eng_qp_fini(). The socket is left open. NULL is ignored. */

@@ -144,17 +144,20 @@ blames_oldest_fetch(const struct eng_iwarp *conn, const uint8_t *body, uint32_t 
 	       rte_be_to_cpu_32(quote->msn) == conn->rx.fetch_msn;
 }
 
-void
-iwarp_take_terminate(struct eng_iwarp *conn, const uint8_t *body, uint32_t length)
+struct eng_closure
+eng_iwarp_read_terminate(const void *body, size_t length, char reason[RNIC_REASON_SIZE])
 {
-	const struct rdmap_terminate *terminate = (const void *)body;
+	const struct rdmap_terminate *terminate = body;
 	uint16_t cause = length < sizeof(*terminate) ? RDMAP_TERM_UNSPECIFIED
 						     : rte_be_to_cpu_16(terminate->cause);
 	enum eng_fault fault = fault_of(cause);
 	enum rnic_status status =
 		fault ? eng_remote_status(RNIC_OP_WRITE, fault) : RNIC_STATUS_REMOTE_OPERATION;
-	char reason[RNIC_REASON_SIZE];
-	struct eng_closure why = {
+
+	snprintf(reason, RNIC_REASON_SIZE,
+		 "the peer ended the connection: %s (Terminate cause %#06x)",
+		 fault ? eng_fault_text(fault) : "a failure of its own", cause);
+	return (struct eng_closure){
 		.type = RNIC_EVENT_QP_ERROR,
 		.error = eng_status_error(status),
 		.status = status,
@@ -163,11 +166,15 @@ iwarp_take_terminate(struct eng_iwarp *conn, const uint8_t *body, uint32_t lengt
 		.link_code = cause,
 		.reason = reason,
 	};
+}
+
+void
+iwarp_take_terminate(struct eng_iwarp *conn, const uint8_t *body, uint32_t length)
+{
+	char reason[RNIC_REASON_SIZE];
+	struct eng_closure why = eng_iwarp_read_terminate(body, length, reason);
 	struct eng_qp *qp = conn->qp;
 
-	snprintf(reason, sizeof(reason),
-		 "the peer ended the connection: %s (Terminate cause %#06x)",
-		 fault ? eng_fault_text(fault) : "a failure of its own", cause);
 	conn->tx.terminated = true;
 	if (blames_oldest_fetch(conn, body, length)) {
 		why.opcode = eng_sq_tag(&qp->sq, qp->sq.oldest_fetch)->opcode;

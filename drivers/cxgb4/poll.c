@@ -1,0 +1,357 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * Polling. A run of CQEs with one header is taken in a loop that looks its QP up once, and that
+ * stops at the first CQE which is not exactly the one expected. Such a CQE goes out of line: it is
+ * a READ's, has overtaken a READ, reports an error or is corrupt.
+ */
+
+#include "datapath.h"
+
+/* The bits of a header that say what kind of CQE it is. */
+#define CQE_KIND (CQE_SWCQE | CQE_STATUS | CQE_TYPE | CQE_OPCODE)
+
+/* Sets of good kinds, as bit masks. Linux refuses a solicited receive, but silicon may write it. */
+#define KIND(kind)    (UINT32_C(1) << (kind))
+#define RECEIVE_KINDS (KIND(FW_RI_SEND) | KIND(FW_RI_SEND_WITH_SE) | KIND(FW_RI_WRITE_IMMEDIATE))
+#define SEND_KINDS    ((RECEIVE_KINDS | KIND(FW_RI_RDMA_WRITE)) << CQE_TYPE)
+
+/* How far a poll has come. */
+struct progress {
+	struct cxgb4_cqe *cqe;
+	struct rnic_wc *wc;
+};
+
+static __rte_always_inline bool
+is_kind(uint32_t header, uint32_t kinds)
+{
+	return (header & CQE_KIND) < 32 && (kinds >> (header & CQE_KIND) & 1);
+}
+
+/* The card may change a CQE at any time, so what is checked is read once. */
+#define CQE_FIELD(cqe, field) __atomic_load_n(&(cqe)->body.field, __ATOMIC_RELAXED)
+
+static __rte_always_inline void
+complete_send(struct rnic_wc *wc, const struct rnic_wq_entry *entry, uint32_t qp_num)
+{
+	*wc = (struct rnic_wc){
+		.id = entry->id,
+		.qp_num = qp_num,
+		.opcode = entry->opcode,
+		.length = entry->length,
+	};
+}
+
+static __rte_always_inline bool
+run_goes_on(const struct cxgb4_cqe *cqe, const struct cxgb4_cqe *last, uint8_t generation,
+	    __be32 header)
+{
+	return cqe != last && cxgb4_cqe_is_new(cqe, generation) && CQE_FIELD(cqe, header) == header;
+}
+
+static __rte_always_inline void
+take_sends(const struct cxgb4_completion_queue *cq, struct rnic_hw_qp *qp, __be32 header,
+	   struct progress *at, const struct cxgb4_cqe *last)
+{
+	struct rnic_wq *sq = &qp->wq[RNIC_SIDE_SEND];
+	uint64_t tail = sq->tail;
+
+	do {
+		uint16_t index = le16toh(CQE_FIELD(at->cqe, cidx));
+		const struct rnic_wq_entry *entry = rnic_wq_entry(sq, index);
+		uint64_t span = (uint16_t)(index - tail) + 1;
+
+		if (unlikely(span != entry->span || tail + span > sq->head))
+			break;
+		tail += span;
+		if (entry->flags & RNIC_WR_SIGNALED)
+			complete_send(at->wc++, entry, qp->qp.num);
+	} while (run_goes_on(++at->cqe, last, cq->generation, header));
+	rnic_wq_set_tail(sq, tail);
+}
+
+static __rte_always_inline void
+take_receives(const struct cxgb4_completion_queue *cq, struct rnic_hw_qp *qp, __be32 header,
+	      struct progress *at, const struct cxgb4_cqe *last, bool immediate)
+{
+	struct rnic_wq *rq = &qp->wq[RNIC_SIDE_RECV];
+	uint64_t tail = rq->tail;
+
+	do {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(rq, tail);
+		uint32_t length = be32toh(CQE_FIELD(at->cqe, len));
+
+		/* The card checks only four bits of the MSN. */
+		if (unlikely(tail == rq->head ||
+			     be32toh(CQE_FIELD(at->cqe, msn)) != (uint32_t)(tail + 1) ||
+			     (!immediate && length > entry->length)))
+			break;
+		tail++;
+		*at->wc++ = (struct rnic_wc){
+			.id = entry->id,
+			.qp_num = qp->qp.num,
+			.opcode = immediate ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
+			.flags = immediate ? RNIC_WC_IMM : 0,
+			.length = length,
+			.imm = immediate ? be32toh(at->cqe->body.imm_data32) : 0,
+		};
+	} while (run_goes_on(++at->cqe, last, cq->generation, header));
+	rnic_wq_set_tail(rq, tail);
+}
+
+/* Takes the run of ordinary CQEs that starts at `at` and ends before `last`, which may be empty. */
+static __rte_always_inline void
+take_run(const struct cxgb4_completion_queue *cq, struct progress *at, const struct cxgb4_cqe *last)
+{
+	__be32 raw = CQE_FIELD(at->cqe, header);
+	uint32_t header = be32toh(raw);
+	uint32_t num = T4_GET(CQE_QPID, header);
+	struct rnic_hw_qp *qp;
+
+	if (is_kind(header, SEND_KINDS)) {
+		qp = rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_SEND, &cq->hw);
+		if (likely(qp && !cxgb4_queue_pair(&qp->qp)->irregular))
+			take_sends(cq, qp, raw, at, last);
+	} else if (is_kind(header, RECEIVE_KINDS)) {
+		qp = rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_RECV, &cq->hw);
+		if (unlikely(!qp || cxgb4_queue_pair(&qp->qp)->faulty))
+			return;
+		if (T4_GET(CQE_OPCODE, header) == FW_RI_WRITE_IMMEDIATE)
+			take_receives(cq, qp, raw, at, last, true);
+		else
+			take_receives(cq, qp, raw, at, last, false);
+	}
+}
+
+/* Gives the completions of the finished requests at the tail of a send queue, in their order. */
+static struct rnic_wc *
+retire_in_order(struct cxgb4_completion_queue *cq, struct cxgb4_queue_pair *qp, struct rnic_wc *wc,
+		const struct rnic_wc *wc_end)
+{
+	struct rnic_wq *sq = &qp->hw.wq[RNIC_SIDE_SEND];
+	uint32_t acked = qp->acked, reads_done = qp->reads_done;
+	uint64_t tail = sq->tail;
+
+	cq->unfinished = NULL;
+	for (; (acked | reads_done) && tail != sq->head; tail++) {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(sq, tail);
+		bool is_read = entry->opcode == RNIC_OP_READ;
+
+		/* A send that gets no CQE of its own is over when a later READ is. */
+		if (is_read ? reads_done == 0 : acked == 0 && entry->span != 0)
+			break;
+		if (entry->flags & RNIC_WR_SIGNALED) {
+			if (wc == wc_end) {
+				cq->unfinished = qp;
+				break;
+			}
+			complete_send(wc++, entry, qp->hw.qp.num);
+		}
+		reads_done -= is_read;
+		acked -= acked != 0;
+	}
+	qp->acked = acked;
+	qp->reads_done = reads_done;
+	rnic_wq_set_tail(sq, tail);
+	return wc;
+}
+
+/* Returns false if no READ awaits the CQE, which names none. READs finish in their order. */
+static bool
+note_read(struct cxgb4_queue_pair *qp)
+{
+	if (qp->reads == 0)
+		return false;
+	qp->reads--;
+	qp->reads_done++;
+	return true;
+}
+
+/* Returns false if the CQE's request is not one that awaits it. */
+static bool
+note_send(struct cxgb4_queue_pair *qp, uint16_t index)
+{
+	const struct rnic_wq *sq = &qp->hw.wq[RNIC_SIDE_SEND];
+	uint32_t covered = (uint16_t)(index - sq->tail) + 1;
+
+	if (covered > rnic_wq_outstanding(sq) || covered <= qp->acked ||
+	    rnic_wq_entry(sq, index)->span == 0)
+		return false;
+	qp->acked = covered;
+	return true;
+}
+
+static __rte_cold void
+take_failure(struct cxgb4_queue_pair *qp, const struct cxgb4_cqe *cqe)
+{
+	struct t4_cqe body = cqe->body;
+	struct cxgb4_error error = cxgb4_explain_cqe(&body);
+
+	qp->faulty = true;
+	cxgb4_blame(qp, &body);
+	rnic_hw_qp_fault(&qp->hw, error.status, error.text);
+}
+
+/* A CQE that names none of this CQ's QPs may have taken the place of any other. */
+static __rte_cold void
+take_stray(const struct cxgb4_completion_queue *cq, uint32_t num)
+{
+	const struct rnic_qp_slot *slot = rnic_qp_table_slot(&cq->qps, num);
+
+	if (!slot || !__atomic_load_n(&slot->retired, __ATOMIC_RELAXED))
+		rnic_hw_distrust(container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev),
+				 "the card wrote a completion for a QP that is not on its CQ");
+}
+
+static __rte_noinline struct rnic_wc *
+take_irregular(struct cxgb4_completion_queue *cq, const struct cxgb4_cqe *cqe, struct rnic_wc *wc,
+	       const struct rnic_wc *wc_end)
+{
+	uint32_t header = be32toh(CQE_FIELD(cqe, header));
+	uint32_t num = T4_GET(CQE_QPID, header);
+	struct rnic_hw_qp *sender = rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_SEND, &cq->hw);
+	struct rnic_hw_qp *hw =
+		sender ? sender : rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_RECV, &cq->hw);
+	struct cxgb4_queue_pair *qp;
+	bool noted = false;
+
+	if (unlikely(!hw)) {
+		take_stray(cq, num);
+		return wc;
+	}
+	qp = cxgb4_queue_pair(&hw->qp);
+	/* The control path hears of a Terminate too. */
+	if (unlikely(qp->faulty || T4_GET(CQE_OPCODE, header) == FW_RI_TERMINATE))
+		return wc;
+
+	if ((header & CQE_KIND) == FW_RI_READ_RESP) {
+		if (CQE_FIELD(cqe, stag) == RTE_BE32(T4_STAG_RTR))
+			return wc;
+		noted = sender && note_read(qp);
+	} else if (is_kind(header, SEND_KINDS)) {
+		noted = sender && note_send(qp, le16toh(CQE_FIELD(cqe, cidx)));
+	}
+	if (likely(noted))
+		return retire_in_order(cq, qp, wc, wc_end);
+	take_failure(qp, cqe);
+	return wc;
+}
+
+static void
+set_pause(struct cxgb4_completion_queue *cq)
+{
+	size_t batch = cxgb4_cq_credit_batch(cq->hw.ring_entries);
+
+	cq->credited = cq->next;
+	cq->pause = cq->next + RTE_MIN(batch, (size_t)(cq->end - cq->next));
+}
+
+/* Gives the card back the entries that were taken, and wraps at the ring's end. */
+static __rte_noinline void
+return_credits(struct cxgb4_completion_queue *cq, uint32_t gts)
+{
+	/* The CQEs are read before the card may overwrite them. */
+	rte_io_rmb();
+	cxgb4_ring(&cq->gts, gts | T4_SET(GTS_CIDXINC, cq->next - cq->credited));
+	if (cq->next == cq->end) {
+		cq->next = cq->start;
+		cq->generation ^= CXGB4_GENERATION;
+	}
+	set_pause(cq);
+}
+
+static __rte_always_inline void
+move_to(struct cxgb4_completion_queue *cq, struct cxgb4_cqe *cqe)
+{
+	cq->next = cqe;
+	if (unlikely(cqe == cq->pause))
+		return_credits(cq, T4_SET(GTS_TIMERREG, SGE_TIMER_UPD_CIDX));
+}
+
+static __rte_noinline uint16_t
+take_cqes(struct cxgb4_completion_queue *cq, struct rnic_wc *wc, uint16_t n)
+{
+	struct progress at = {.wc = wc};
+	const struct rnic_wc *wc_end = wc + n;
+
+	if (unlikely(cq->unfinished))
+		at.wc = retire_in_order(cq, cq->unfinished, wc, wc_end);
+	while (at.wc != wc_end && cxgb4_cqe_is_new(cq->next, cq->generation)) {
+		/* A CQE of a run gives one completion at most. */
+		uintptr_t fitting = (uintptr_t)cq->next + ((uintptr_t)wc_end - (uintptr_t)at.wc) *
+								  (sizeof(*at.cqe) / sizeof(*wc));
+		uintptr_t last = RTE_MIN(fitting, (uintptr_t)cq->pause);
+
+		at.cqe = cq->next;
+		take_run(cq, &at, (const struct cxgb4_cqe *)last);
+		if (unlikely(at.cqe == cq->next))
+			at.wc = take_irregular(cq, at.cqe++, at.wc, wc_end);
+		move_to(cq, at.cqe);
+	}
+	return (uint16_t)(at.wc - wc);
+}
+
+/* Apart from take_cqes(), so that a poll which finds nothing saves no register. */
+static uint16_t
+poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
+{
+	struct cxgb4_completion_queue *cq = cxgb4_completion_queue(base);
+
+	if (cxgb4_cqe_is_new(cq->next, cq->generation) || cq->unfinished)
+		return take_cqes(cq, wc, n);
+	return 0;
+}
+
+void
+cxgb4_cq_start(struct cxgb4_completion_queue *cq, void *ring, uint32_t entries)
+{
+	rnic_hw_cq_init(&cq->hw, poll_burst, entries);
+	cq->qps = container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev)->qp_table;
+	cq->start = ring;
+	cq->next = cq->start;
+	cq->end = cq->start + entries;
+	cq->generation = CXGB4_GENERATION;
+	set_pause(cq);
+}
+
+int
+cxgb4_cq_arm(struct rnic_cq *base, bool solicited_only)
+{
+	struct cxgb4_completion_queue *cq = cxgb4_completion_queue(base);
+
+	rnic_hw_cq_arm(&cq->hw);
+	return_credits(cq, T4_SET(GTS_TIMERREG, SGE_TIMER_RSTRT_CNTR) |
+				   T4_SET(GTS_SEINTARM, solicited_only));
+	return 0;
+}
+
+static struct cxgb4_cqe *
+previous(const struct cxgb4_completion_queue *cq, struct cxgb4_cqe *cqe)
+{
+	return (cqe == cq->start ? cq->end : cqe) - 1;
+}
+
+/* The other CQEs move up, so the room that the QP had reserved is free again at once. */
+void
+cxgb4_cq_forget(struct cxgb4_completion_queue *cq, const struct cxgb4_queue_pair *qp)
+{
+	struct cxgb4_cq_cursor newest = {cq->next, cq->generation};
+	struct cxgb4_cqe *from, *to;
+	uint32_t waiting = 0, dropped = 0;
+
+	if (cq->unfinished == qp)
+		cq->unfinished = NULL;
+	for (; waiting < cq->hw.ring_entries && cxgb4_cqe_is_new(newest.cqe, newest.generation);
+	     waiting++)
+		cxgb4_cursor_advance(cq, &newest);
+
+	for (from = to = newest.cqe; waiting; waiting--) {
+		from = previous(cq, from);
+		if (T4_GET(CQE_QPID, be32toh(from->body.header)) == qp->hw.qp.num) {
+			dropped++;
+		} else {
+			to = previous(cq, to);
+			to->body = from->body;
+		}
+	}
+	for (; dropped; dropped--)
+		move_to(cq, cq->next + 1);
+}
