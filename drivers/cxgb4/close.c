@@ -7,6 +7,7 @@
 
 #include "conn.h"
 #include "engine/iwarp/iwarp.h"
+#include "engine/link.h"
 
 #define CLOSE_MS  10000 /* for the peer to end its half of the connection */
 #define LINGER_MS 3000  /* the same when the device is closing */
