@@ -2,8 +2,11 @@
 
 cm_lib = static_library('rnic_cm',
     files(
+        'ibcm.c',
+        'ibcm_input.c',
         'mpa.c',
         'neigh.c',
+        'roce_path.c',
     ),
     dependencies: wire_dep,
 )

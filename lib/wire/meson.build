@@ -4,7 +4,11 @@ wire_lib = static_library('rnic_wire',
     files(
         'arp.c',
         'ether.c',
+        'ib.c',
+        'ibcm.c',
+        'icrc.c',
         'mpa.c',
+        'roce.c',
     ),
     dependencies: [base_dep, isal],
 )

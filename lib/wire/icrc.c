@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The invariant CRC (InfiniBand Architecture, 7.8.1 and A17.3.3): Ethernet's CRC-32 over a packet
+ * whose fields that switches and routers may change are all ones.
+ *
+ * Those fields are masked in place, so that one call of ISA-L covers the packet.
+ */
+
+#include <isa-l/crc.h>
+#include <rte_branch_prediction.h>
+#include <rte_common.h>
+
+#include "roce_fields.h"
+
+/* The CRC of eight bytes of ones, which stand for the LRH in a packet that can be routed. */
+#define CRC_OF_MASKED_LRH 0x2144df1cU
+
+#define MAX_VARIANTS 4
+
+/* The 32-bit words that hold such fields, by their offset from where the CRC starts. */
+static const struct coverage {
+	uint32_t seed;
+	uint8_t skip; /* what the seed stands for */
+	uint8_t count;
+	struct {
+		uint8_t offset;
+		uint32_t mask;
+	} words[MAX_VARIANTS];
+} coverages[] = {
+	/* TOS; TTL and checksum; UDP's checksum; the BTH's fifth byte */
+	[RNIC_IB_OVER_IPV4] = {CRC_OF_MASKED_LRH,
+			       0,
+			       4,
+			       {{0, 0x00ff0000}, {8, 0xff00ffff}, {24, 0xffff}, {32, 0xff000000}}},
+	/* traffic class and flow label; hop limit; the same two */
+	[RNIC_IB_OVER_IPV6] = {CRC_OF_MASKED_LRH,
+			       0,
+			       4,
+			       {{0, 0x0fffffff}, {4, 0xff}, {44, 0xffff}, {52, 0xff000000}}},
+	/* the virtual lane; the BTH's fifth byte */
+	[RNIC_IB_LOCAL] = {0, 0, 2, {{0, 0xf0000000}, {12, 0xff000000}}},
+	[RNIC_IB_GLOBAL] = {CRC_OF_MASKED_LRH,
+			    RNIC_LRH_SIZE,
+			    3,
+			    {{0, 0x0fffffff}, {4, 0xff}, {44, 0xff000000}}},
+};
+
+static __rte_always_inline uint32_t
+compute(const struct rnic_ib_packet *packet, enum rnic_ib_framing framing)
+{
+	const struct coverage *coverage = &coverages[framing];
+	uint8_t *start = packet->frame + packet->layout.network + coverage->skip;
+	uint8_t *end = packet->frame + packet->length - RNIC_ICRC_SIZE;
+	uint32_t saved[MAX_VARIANTS], crc;
+
+	for (unsigned int i = 0; i < coverage->count; i++) {
+		saved[i] = rnic_get_be32(start + coverage->words[i].offset);
+		rnic_put_be32(start + coverage->words[i].offset,
+			      saved[i] | coverage->words[i].mask);
+	}
+	crc = crc32_gzip_refl(coverage->seed, start, (uint64_t)(end - start));
+	for (unsigned int i = 0; i < coverage->count; i++)
+		rnic_put_be32(start + coverage->words[i].offset, saved[i]);
+	return htole32(crc);
+}
+
+/* In the byte order of the wire. */
+static __rte_always_inline uint32_t
+icrc(const struct rnic_ib_packet *packet)
+{
+	if (likely(packet->layout.framing == RNIC_IB_OVER_IPV4))
+		return compute(packet, RNIC_IB_OVER_IPV4);
+	if (packet->layout.framing == RNIC_IB_OVER_IPV6)
+		return compute(packet, RNIC_IB_OVER_IPV6);
+	return compute(packet, packet->layout.framing);
+}
+
+static inline uint16_t
+fold(uint64_t sum)
+{
+	uint32_t half = (uint32_t)((sum + (sum << 32 | sum >> 32)) >> 32);
+
+	return (uint16_t)((half + (half << 16 | half >> 16)) >> 16);
+}
+
+static inline bool
+ipv4_checksum_is_right(const uint8_t *ip)
+{
+	uint32_t words[RNIC_IPV4_SIZE / 4];
+
+	memcpy(words, ip, sizeof(words));
+	return fold((uint64_t)words[0] + words[1] + words[2] + words[3] + words[4]) == UINT16_MAX;
+}
+
+static inline void
+set_lengths(const struct rnic_ib_packet *packet)
+{
+	uint8_t *network = packet->frame + packet->layout.network;
+	uint16_t length = packet->length - packet->layout.network;
+
+	if (likely(packet->layout.framing == RNIC_IB_OVER_IPV4)) {
+		/* RFC 1624: the template's checksum is that of a header with no payload. */
+		uint32_t sum = (uint16_t)~rnic_get_be16(network + IPV4_CHECKSUM);
+
+		sum += length - RNIC_IPV4_SIZE;
+		rnic_put_be16(network + IPV4_CHECKSUM, (uint16_t) ~(sum + (sum >> 16)));
+		rnic_put_be16(network + IPV4_LENGTH, length);
+		rnic_put_be16(network + RNIC_IPV4_SIZE + UDP_LENGTH, length - RNIC_IPV4_SIZE);
+	} else if (packet->layout.framing == RNIC_IB_OVER_IPV6) {
+		rnic_put_be16(network + IPV6_LENGTH, length - RNIC_IPV6_SIZE);
+		rnic_put_be16(network + RNIC_IPV6_SIZE + UDP_LENGTH, length - RNIC_IPV6_SIZE);
+	} else {
+		rnic_put_be16(network + LRH_WORDS, length / 4);
+		if (packet->layout.framing == RNIC_IB_GLOBAL)
+			rnic_put_be16(network + RNIC_LRH_SIZE + IPV6_LENGTH,
+				      length - RNIC_LRH_SIZE - RNIC_GRH_SIZE);
+	}
+}
+
+void
+rnic_ib_seal(const struct rnic_ib_packet *packets, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		set_lengths(&packets[i]);
+	for (unsigned int i = 0; i < count; i++) {
+		uint32_t crc = icrc(&packets[i]);
+
+		memcpy(packets[i].frame + packets[i].length - sizeof(crc), &crc, sizeof(crc));
+	}
+}
+
+bool
+rnic_ib_verify(const struct rnic_ib_packet *packet)
+{
+	uint32_t found;
+
+	if (packet->layout.framing == RNIC_IB_OVER_IPV4 &&
+	    unlikely(!ipv4_checksum_is_right(packet->frame + packet->layout.network)))
+		return false;
+	memcpy(&found, packet->frame + packet->length - sizeof(found), sizeof(found));
+	return icrc(packet) == found;
+}
