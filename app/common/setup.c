@@ -141,7 +141,7 @@ start_eal(struct app_setup *setup, enum app_end ends)
 		if (!opens(ends, end))
 			continue;
 		snprintf(memif[end], ARGUMENT_SIZE,
-			 "--vdev=net_memif%d,role=%s,socket=rnic-%.8s,secret=%s,bsize=8192", end,
+			 "--vdev=net_memif%d,role=%s,socket=rnic-%.8s,secret=%s,bsize=4224", end,
 			 end == APP_SERVER ? "server" : "client", setup->token, setup->token + 8);
 		argv[argc++] = memif[end];
 	}
@@ -166,8 +166,8 @@ probe(struct app_setup *setup, enum app_end end)
 			 setup->token,
 			 cards[rnic_find_word(setup->card, card_names())].ethernet ? ip : "");
 	else if (is_roce(setup))
-		snprintf(devargs, sizeof(devargs), "rnic_soft%d,link=roce,ethdev=net_memif%d%s",
-			 end, end, ip);
+		snprintf(devargs, sizeof(devargs),
+			 "rnic_soft%d,link=roce,ethdev=net_memif%d,mtu=4200%s", end, end, ip);
 	else
 		snprintf(devargs, sizeof(devargs), "rnic_soft0,link=%s",
 			 setup->link ? setup->link : "shm");

@@ -19,11 +19,13 @@
 /* The first is the default. */
 static const struct soft_link *const links[] = {
 	&soft_iwarp_link,
+	&soft_roce_link,
 };
 
 /* The core's own, and then those that only some links take. */
 #define CORE_ARG_COUNT 2
-static const char *const arg_names[] = {"link", "progress", "ethdev", RNIC_NET_ARG_NAMES, NULL};
+static const char *const arg_names[] = {"link",   "progress",         "ethdev",
+					"queues", RNIC_NET_ARG_NAMES, NULL};
 
 static int
 pd_create(struct rnic_pd *pd)

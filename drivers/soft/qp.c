@@ -264,9 +264,12 @@ soft_qp_stats(struct rnic_qp *handle, struct rnic_qp_stats *stats)
 void
 soft_qp_dump(struct rnic_qp *handle, FILE *out)
 {
+	const struct soft_link *link = soft_dev(handle->dev)->link;
 	struct soft_qp *qp = soft_qp(handle);
 
 	soft_hold(qp->home);
 	eng_qp_dump(&qp->eng, out);
+	if (link->ops.qp_dump)
+		link->ops.qp_dump(handle, out);
 	soft_release(qp->home);
 }

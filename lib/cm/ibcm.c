@@ -234,10 +234,9 @@ int
 rnic_ibcm_create(const struct rnic_ibcm_conf *conf, struct rnic_ibcm **out)
 {
 	const uint8_t *mac = conf->path.src_mac;
-	/* The modified EUI-64 of the MAC address, as RoCE devices make their GUIDs. */
-	uint8_t guid[] = {mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]};
+	uint8_t guid[] = {mac[0] ^ 2, mac[1], mac[2], 0, 0, mac[3], mac[4], mac[5]};
 	struct rnic_ibcm *cm;
-	uint32_t seed;
+	uint64_t seed;
 
 	/* A process that restarts must not repeat the ids that peers still remember. */
 	if (getrandom(&seed, sizeof(seed), 0) < 0)
@@ -246,8 +245,13 @@ rnic_ibcm_create(const struct rnic_ibcm_conf *conf, struct rnic_ibcm **out)
 	if (!cm)
 		return RNIC_FAIL(ENOMEM, "no memory for a connection manager");
 	cm->conf = *conf;
+	/*
+	 * The MAC address's EUI-64, but with a random middle. Linux rejects a GUID and QP number
+	 * that it still has a connection with, as it would have after we crashed.
+	 */
+	rnic_put_be16(guid + 3, (uint16_t)(seed >> 32));
 	cm->guid = rnic_get_be64(guid);
-	cm->next_id = seed;
+	cm->next_id = (uint32_t)seed;
 	cm->next_port = (uint16_t)(seed >> 16);
 	*out = cm;
 	return 0;

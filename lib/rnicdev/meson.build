@@ -9,5 +9,5 @@ library_parts += static_library('rnic_dev',
     dependencies: base_dep,
 )
 
-public_headers = files('rnic.h', 'rnic_mbuf.h')
+public_headers = files('rnic.h', 'rnic_dpdk.h', 'rnic_mbuf.h')
 install_headers(public_headers)

@@ -18,6 +18,7 @@
 #define RNIC_IB_QP_SMI       0
 #define RNIC_IB_QP_GSI       1
 #define RNIC_IB_GSI_QKEY     0x80010000U
+#define RNIC_MAD_SIZE        256 /* a management datagram */
 #define RNIC_ICRC_SIZE       4
 
 /* An opcode is a service plus an operation. */

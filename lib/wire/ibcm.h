@@ -8,9 +8,8 @@
 
 #include <stdbool.h>
 
+#include "ib.h"
 #include "rnic.h"
-
-#define RNIC_MAD_SIZE 256
 
 /* Private data that is left to the user. */
 #define RNIC_IBCM_REQ_PRIVATE 56

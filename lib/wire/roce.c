@@ -13,6 +13,8 @@
 
 #define UDP_DYNAMIC_PORTS 0xc000
 #define FLOW_LABEL_BITS   20
+#define MAD_PACKET_SIZE \
+	(sizeof(struct rnic_bth) + sizeof(struct rnic_deth) + RNIC_MAD_SIZE + RNIC_ICRC_SIZE)
 
 static enum rnic_ib_verdict
 set_length(struct rnic_ib_packet *packet, size_t claimed, size_t present)
@@ -216,4 +218,39 @@ rnic_roce_flow_label(uint32_t qp_num, uint32_t peer_qp_num)
 {
 	/* Fibonacci hashing */
 	return (qp_num + peer_qp_num) * 0x9e3779b1U >> (32 - FLOW_LABEL_BITS);
+}
+
+size_t
+rnic_mad_frame_build(uint8_t *frame, const struct rnic_ib_path *path, uint32_t psn, const void *mad)
+{
+	struct rnic_ib_template template;
+	struct rnic_ib_packet packet;
+	struct rnic_deth *deth;
+	struct rnic_bth *bth;
+
+	rnic_ib_template_init(&template, path, RNIC_IB_QP_GSI);
+	memcpy(frame, template.bytes, sizeof(template.bytes));
+	packet = (struct rnic_ib_packet){frame, template.layout,
+					 template.layout.bth + MAD_PACKET_SIZE};
+	bth = rnic_ib_bth(&packet);
+	bth->opcode = RNIC_IB_UD | RNIC_IB_SEND_ONLY;
+	bth->psn = htobe32(psn & RNIC_IB_24_BITS);
+	deth = (struct rnic_deth *)(bth + 1);
+	*deth = (struct rnic_deth){htobe32(RNIC_IB_GSI_QKEY), htobe32(RNIC_IB_QP_GSI)};
+	memcpy(deth + 1, mad, RNIC_MAD_SIZE);
+	rnic_ib_seal(&packet, 1);
+	return packet.length;
+}
+
+const void *
+rnic_mad_frame_payload(const struct rnic_ib_packet *packet)
+{
+	const struct rnic_bth *bth = rnic_ib_bth(packet);
+	const struct rnic_deth *deth = (const struct rnic_deth *)(bth + 1);
+
+	if (packet->length != packet->layout.bth + MAD_PACKET_SIZE ||
+	    bth->opcode != (RNIC_IB_UD | RNIC_IB_SEND_ONLY) ||
+	    be32toh(deth->qkey) != RNIC_IB_GSI_QKEY)
+		return NULL;
+	return deth + 1;
 }

@@ -120,6 +120,12 @@ void rnic_ib_seal(const struct rnic_ib_packet *packets, unsigned int count);
 /* Whether the ICRC and the IPv4 checksum are right. It changes the frame, and changes it back. */
 bool rnic_ib_verify(const struct rnic_ib_packet *packet);
 
+/* Builds the whole frame of a MAD from QP1 to QP1, and returns its length. */
+size_t rnic_mad_frame_build(uint8_t *frame, const struct rnic_ib_path *path, uint32_t psn,
+			    const void *mad);
+/* The MAD in a packet for QP1, or NULL if it has another form. */
+const void *rnic_mad_frame_payload(const struct rnic_ib_packet *packet);
+
 /* The largest path MTU whose frames fit an Ethernet MTU; 0 if none does. */
 uint32_t rnic_roce_path_mtu(uint32_t ethernet_mtu, bool ipv4);
 
