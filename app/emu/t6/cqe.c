@@ -31,13 +31,13 @@ cqe_opcode(uint8_t opcode)
 
 /* A corrupt CQE keeps its QP, so that the driver has to deal with the rest. */
 static void
-post(struct t6_qp *qp, const struct t6_eq *queue, struct t4_cqe *cqe, bool solicited)
+post(struct t6_qp *qp, uint32_t cqid, struct t4_cqe *cqe, bool solicited)
 {
 	t6_inject_count(qp->card, T6_TRIGGER_CQE);
 	if (t6_inject_take(qp->card, T6_INJECT_CORRUPT_CQE))
 		cqe->len = cqe->stag = cqe->msn = UINT32_MAX;
-	t6_trace_cqe(qp->card, queue->iqid, cqe);
-	t6_post_cqe(qp->card, queue->iqid, cqe, sizeof(*cqe), solicited);
+	t6_trace_cqe(qp->card, cqid, cqe);
+	t6_post_cqe(qp->card, cqid, cqe, sizeof(*cqe), solicited);
 }
 
 static void
@@ -47,7 +47,7 @@ complete_send(struct t6_qp *qp, uint64_t id, uint8_t opcode, uint32_t length)
 			     .len = htobe32(length),
 			     .cidx = (uint16_t)id};
 
-	post(qp, qp->sq, &cqe, false);
+	post(qp, qp->send_cqid, &cqe, false);
 }
 
 /* It looks like a receive, but is on the send CQ and says nothing of its request but the sink. */
@@ -57,7 +57,7 @@ complete_read(struct t6_qp *qp, uint32_t sink)
 	struct t4_cqe cqe = {.header = cqe_header(qp, false, FW_RI_READ_RESP, T4_ERR_SUCCESS),
 			     .stag = htobe32(sink)};
 
-	post(qp, qp->sq, &cqe, false);
+	post(qp, qp->send_cqid, &cqe, false);
 }
 
 void
@@ -76,7 +76,7 @@ complete_receive(struct t6_qp *qp, const struct rnic_wc *wc)
 			     .msn = htobe32(++qp->msn),
 			     .imm_data32 = wc->flags & RNIC_WC_IMM ? htobe32(wc->imm) : 0};
 
-	post(qp, qp->rq, &cqe, wc->flags & ENG_WC_SOLICITED);
+	post(qp, qp->recv_cqid, &cqe, wc->flags & ENG_WC_SOLICITED);
 }
 
 /* The card gives no CQE for a request that failed or was flushed. */

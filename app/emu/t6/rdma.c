@@ -206,8 +206,8 @@ check_init(const struct t6_conn *conn, const struct fw_ri_init *init)
 		return "does not follow the peer's MPA frame";
 	if (!is_unused(sq) || !is_unused(rq) || init->qpid != init->sq_eqid)
 		return "names no fresh SQ and RQ";
-	if (be32toh(init->scqid) != sq->iqid || be32toh(init->rcqid) != rq->iqid)
-		return "names other CQs than its queues do";
+	if (!t6_cq_find(card, be32toh(init->scqid)) || !t6_cq_find(card, be32toh(init->rcqid)))
+		return "names a CQ that does not exist";
 	if (be32toh(init->iss) != conn->snd_nxt || be32toh(init->irs) != conn->rcv_nxt)
 		return "has wrong sequence numbers";
 	if (be32toh(init->ord_max) > T6_MAX_ORDIRD || be32toh(init->ird_max) > T6_MAX_ORDIRD)
@@ -257,6 +257,9 @@ create_qp(struct t6_conn *conn, const struct fw_ri_init *init)
 	qp->engine.remote_access =
 		(init->qp_caps & FW_RI_QP_RDMA_READ_ENABLE ? RNIC_ACCESS_REMOTE_READ : 0) |
 		(init->qp_caps & FW_RI_QP_RDMA_WRITE_ENABLE ? RNIC_ACCESS_REMOTE_WRITE : 0);
+	/* Not the rings' FW_EQ_IQID: Linux's create_qp() gives each the other's CQ. */
+	qp->send_cqid = be32toh(init->scqid);
+	qp->recv_cqid = be32toh(init->rcqid);
 	qp->card = card;
 	qp->conn = conn;
 	qp->sq = card->chip.eqs[be32toh(init->sq_eqid)];

@@ -17,6 +17,7 @@ struct t6_qp {
 	struct t6 *card;
 	struct t6_conn *conn;
 	struct t6_eq *sq, *rq;
+	uint32_t send_cqid, recv_cqid;
 	uint32_t msn;             /* of the last receive */
 	uint64_t overtook;        /* the SENDs and WRITEs before this have been given their CQEs */
 	uint32_t completed_early; /* how many of them the engine has yet to deliver */

@@ -88,7 +88,7 @@ T4_ASSERT_SIZE(fw_eq_ring, 16);
 #define FW_EQ_HOSTFCMODE   T4_FIELD(20, 2)
 #define FW_EQ_ONCHIP       T4_FIELD(18, 1)
 #define FW_EQ_PCIECHN      T4_FIELD(16, 2)
-#define FW_EQ_IQID         T4_FIELD(0, 16) /* gets CPL_SGE_EGR_UPDATE; an SQ's or RQ's CQ */
+#define FW_EQ_IQID         T4_FIELD(0, 16) /* gets CPL_SGE_EGR_UPDATE; for an SQ or RQ, any CQ */
 #define FW_EQ_FBMIN        T4_FIELD(23, 3)
 #define FW_EQ_FBMAX        T4_FIELD(20, 3)
 #define FW_EQ_CIDXFTHRESHO T4_FIELD(19, 1)
