@@ -18,6 +18,7 @@
 
 /* The first is the default. */
 static const struct soft_link *const links[] = {
+	&soft_shm_link,
 	&soft_iwarp_link,
 	&soft_roce_link,
 };

@@ -112,10 +112,11 @@ static int
 find_lid(const struct rnic_dev *dev, const struct rnic_endpoint *peer)
 {
 	return shm_endpoint_lid(peer)
-		       ?: RNIC_FAIL(EINVAL,
-				    "%s: neither the GID nor the LID is that of an shm device; take "
-				    "them from rnic_qp_endpoint() at the peer",
-				    dev->info.name);
+		       ?: RNIC_FAIL(
+				  EINVAL,
+				  "%s: neither the GID nor the LID is that of an shm device; take "
+				  "them from rnic_qp_endpoint() at the peer",
+				  dev->info.name);
 }
 
 static int
@@ -180,10 +181,11 @@ region_remove(struct rnic_region *region, bool force)
 			break;
 		if (now >= deadline) {
 			shm_region_unbar(host, key);
-			return RNIC_FAIL(EBUSY,
-					 "%s: a peer has been inside the region at %p for a second, "
-					 "so it stays registered; continue or kill that process",
-					 dev->info.name, region->mr.addr);
+			return RNIC_FAIL(
+				EBUSY,
+				"%s: a peer has been inside the region at %p for a second, "
+				"so it stays registered; continue or kill that process",
+				dev->info.name, region->mr.addr);
 		}
 		rnic_dev_wait(dev, now + DEREG_CHECK_NS);
 	}

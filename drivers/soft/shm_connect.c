@@ -319,7 +319,8 @@ take_answer(struct shm_host *host, uint16_t lid, const struct shm_message *messa
 	struct shm_qp *qp = conn ? container_of(conn, struct shm_qp, conn) : NULL;
 	struct rnic_peer peer = read_peer(message);
 
-	if (!qp || !qp->attempt || qp->attempt->lid != lid || qp->attempt->request.id != message->id)
+	if (!qp || !qp->attempt || qp->attempt->lid != lid ||
+	    qp->attempt->request.id != message->id)
 		return;
 	if (message->type == SHM_CM_ACCEPT)
 		take_accept(qp, message);
@@ -405,7 +406,8 @@ find_listener(struct shm_dev *dev, const struct rnic_addr *addr)
 	LIST_FOREACH(each, &dev->listeners, link) {
 		const struct rnic_addr *own = &each->listener.addr;
 
-		if (own->port == addr->port && (rnic_addr_is_any(own) || rnic_addr_same_ip(own, addr)))
+		if (own->port == addr->port &&
+		    (rnic_addr_is_any(own) || rnic_addr_same_ip(own, addr)))
 			return &each->listener;
 	}
 	return NULL;
@@ -504,6 +506,7 @@ shm_peer_left(struct shm_conn *conn, bool died)
 	} else if (qp->by_address) {
 		shm_conn_settle(conn);
 		soft_qp_close(&qp->qp, &why, "%s",
-			      died ? "the peer's process has gone" : "the peer closed the connection");
+			      died ? "the peer's process has gone"
+				   : "the peer closed the connection");
 	}
 }

@@ -13,7 +13,7 @@
 
 #define MESSAGES_PER_TURN 256
 /* Enough to open and close every QP of a device while the peer is stopped. */
-#define MAX_UNSENT (1U << 19)
+#define MAX_UNSENT  (1U << 19)
 #define TABLES_SIZE (SHM_MAX_WINDOWS * (sizeof(struct shm_window) + sizeof(uint64_t)))
 
 /* A message that the socket has not taken yet. */
@@ -108,8 +108,9 @@ take_hello(struct shm_channel *channel, const struct shm_message *message, int f
 	if (message->type != SHM_HELLO)
 		return false;
 	if (message->hello.version != SHM_VERSION) {
-		RNIC_LOG(ERR, "a peer speaks version %u of the shm link, and we speak %u; run the "
-			      "same release of rnic at both ends",
+		RNIC_LOG(ERR,
+			 "a peer speaks version %u of the shm link, and we speak %u; run the "
+			 "same release of rnic at both ends",
 			 message->hello.version, SHM_VERSION);
 		return false;
 	}
@@ -165,8 +166,10 @@ socket_ready(struct rnic_watch *watch, uint32_t events)
 	}
 	if (ret == -EPROTO) {
 		host->counts.broken_channels++;
-		RNIC_LOG(ERR, "the peer with LID %u is given up: it sent a bad message, or this "
-			      "process is out of memory or descriptors", channel->lid);
+		RNIC_LOG(ERR,
+			 "the peer with LID %u is given up: it sent a bad message, or this "
+			 "process is out of memory or descriptors",
+			 channel->lid);
 	}
 	if (ret != 0 && ret != -EAGAIN)
 		shm_channel_close(channel);

@@ -44,7 +44,8 @@ shm_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 
 	if (window && shm_within(wr->remote_addr - window->start, total, window->length))
 		bytes = window->bytes + (wr->remote_addr - window->start) + tx->offset;
-	if (!bytes || (access == RNIC_ACCESS_REMOTE_ATOMIC && (uintptr_t)bytes % sizeof(uint64_t))) {
+	if (!bytes ||
+	    (access == RNIC_ACCESS_REMOTE_ATOMIC && (uintptr_t)bytes % sizeof(uint64_t))) {
 		shm_visit_end(&tx->end);
 		return SHM_STEP_NO_WINDOW;
 	}
@@ -53,7 +54,8 @@ shm_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	else if (access == RNIC_ACCESS_REMOTE_READ)
 		fault = eng_sq_scatter(qp, wr, tx->offset, bytes, length);
 	else
-		fault = eng_sq_scatter(qp, wr, 0, &(uint64_t){eng_atomic((uint64_t *)bytes, wr)}, length);
+		fault = eng_sq_scatter(qp, wr, 0, &(uint64_t){eng_atomic((uint64_t *)bytes, wr)},
+				       length);
 	shm_visit_end(&tx->end);
 	/* As between any two requests: a later one sees, and lands after, this one. */
 	__atomic_thread_fence(__ATOMIC_ACQ_REL);

@@ -69,7 +69,8 @@ door_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
 			RNIC_LOG(WARNING, "a peer must wait: %s%s", strerror(-fd),
 				 fd == -EMFILE ? "; raise the limit with \"ulimit -n\"" : "");
 			rnic_loop_modify(host->loop, watch, 0);
-			rnic_loop_set_timer(host->loop, &door->pause, rnic_now_ns() + DOOR_PAUSE_NS);
+			rnic_loop_set_timer(host->loop, &door->pause,
+					    rnic_now_ns() + DOOR_PAUSE_NS);
 			return;
 		}
 	}

@@ -37,7 +37,7 @@ struct shm_slab {
 struct shm_channel {
 	struct shm_board *board;    /* the peer's; NULL until its SHM_HELLO */
 	struct shm_window *windows; /* at shm_key_place() */
-	uint64_t *granted;          /* likewise: the tags of our regions that the peer was offered */
+	uint64_t *granted; /* likewise: the tags of our regions that the peer was offered */
 	struct shm_host *host;
 	uint16_t lid; /* the peer's */
 	bool dialled; /* by us, so the lanes are struct shm_tx; else struct shm_rx */

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "internal.h"
 
-#define REMOTE_RIGHTS                                                                              \
+#define REMOTE_RIGHTS \
 	(RNIC_ACCESS_REMOTE_WRITE | RNIC_ACCESS_REMOTE_READ | RNIC_ACCESS_REMOTE_ATOMIC)
 
 static void

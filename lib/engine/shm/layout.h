@@ -173,7 +173,8 @@ shm_key_place(uint32_t key)
 	return (key >> 8) % SHM_MAX_WINDOWS;
 }
 
-/* A tag is a key, and above that a serial number, since a region that is rebound may keep its key. */
+/* A tag is a key, and above that a serial number, since a region that is rebound may keep its key.
+ */
 static inline bool
 shm_tag_has_key(uint64_t tag, uint32_t key)
 {

@@ -112,7 +112,8 @@ post_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const uint8
 		uint64_t offset = wr->remote_addr - start;
 		uint32_t length = wr->sge.length;
 
-		if (unlikely(!has_form(wr, opcode, RNIC_WR_SIGNALED | (reads ? 0 : RNIC_WR_INLINE)) ||
+		if (unlikely(!has_form(wr, opcode,
+				       RNIC_WR_SIGNALED | (reads ? 0 : RNIC_WR_INLINE)) ||
 			     wr->rkey != rkey || length > MAX_DIRECT ||
 			     !shm_within(offset, length, size) ||
 			     !(reads ? shm_span_check(&span, qp, &wr->sge, length,

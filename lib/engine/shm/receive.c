@@ -423,7 +423,8 @@ take_short_sends(struct shm_rx *rx)
 
 		if (unlikely((uint16_t)header != SHM_SHORT_SEND || length > SHM_MAX_SHORT ||
 			     recv->list_len || length > recv->sge.length ||
-			     !shm_span_check(&span, qp, &recv->sge, recv->sge.length, RNIC_ACCESS_LOCAL_WRITE)))
+			     !shm_span_check(&span, qp, &recv->sge, recv->sge.length,
+					     RNIC_ACCESS_LOCAL_WRITE)))
 			break;
 		*wc = blank;
 		wc->id = recv->id;

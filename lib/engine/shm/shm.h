@@ -115,7 +115,7 @@ struct shm_worker {
 	struct shm_host *host;
 	struct eng_worker *eng;
 	uint32_t desk_num;
-	int numa_node; /* of the thread that made it, or -1 */
+	int numa_node;           /* of the thread that made it, or -1 */
 	struct shm_roster bells; /* lanes in */
 	LIST_HEAD(, shm_tx) grown;
 	uint32_t patrols;
@@ -136,7 +136,7 @@ struct shm_conn {
 	uint32_t peer_qp;
 	uint8_t rnr_retry;
 	uint64_t rnr_delay_ns; /* what one of the peer's retries stands for */
-	uint64_t timeout_ns; /* how long the peer may be silent; 0 for ever */
+	uint64_t timeout_ns;   /* how long the peer may be silent; 0 for ever */
 	LIST_HEAD(, shm_rx) inbound;
 	LIST_HEAD(, shm_tx) outbound;
 	void *destinations; /* UD: a tsearch() tree of the lanes out */

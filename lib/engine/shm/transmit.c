@@ -79,7 +79,8 @@ begin_request(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, uint3
 	if (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM) {
 		request.remote_addr = request.key = 0;
 		if (qp->conf.type == RNIC_QP_UD)
-			request.key = wr->remote_qkey & CONTROLLED_QKEY ? qp->qkey : wr->remote_qkey;
+			request.key =
+				wr->remote_qkey & CONTROLLED_QKEY ? qp->qkey : wr->remote_qkey;
 	}
 	memcpy(record + SHM_HEADER_SIZE, &request, sizeof(request));
 	return record + shm_payload_offset(tx->end.position, length);
@@ -165,8 +166,8 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 {
 	struct eng_qp *qp = tx->end.conn->qp;
 	uint32_t length = RTE_MIN(total - tx->offset, SHM_LARGE_PAYLOAD), size;
-	bool is_short = wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT &&
-			qp->conf.type != RNIC_QP_UD;
+	bool is_short =
+		wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT && qp->conf.type != RNIC_QP_UD;
 	enum shm_step step;
 	enum eng_fault fault;
 	void *payload;

@@ -55,7 +55,8 @@ void
 shm_region_unbar(struct shm_host *host, uint32_t key)
 {
 	if (is_shared(host, key))
-		SHM_STORE(host->board->live[shm_key_place(key)], host->shareable[shm_key_place(key)]);
+		SHM_STORE(host->board->live[shm_key_place(key)],
+			  host->shareable[shm_key_place(key)]);
 }
 
 void
@@ -120,7 +121,8 @@ shm_windows_evict(struct shm_channel *channel, uint32_t qp_num)
 void
 shm_region_withdraw(struct shm_host *host, uint32_t key)
 {
-	struct shm_message revoke = {.type = SHM_REVOKE, .grant.tag = host->shareable[shm_key_place(key)]};
+	struct shm_message revoke = {.type = SHM_REVOKE,
+				     .grant.tag = host->shareable[shm_key_place(key)]};
 	struct shm_channel *channel;
 
 	if (!is_shared(host, key))

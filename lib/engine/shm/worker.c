@@ -128,8 +128,7 @@ shm_tx_poll(struct shm_tx *tx)
 	struct eng_qp *qp = conn->qp;
 	bool news = false;
 
-	if (likely(shm_running(conn)) && tx->acked != tx->end.position &&
-	    !awaits_reply(tx, &news))
+	if (likely(shm_running(conn)) && tx->acked != tx->end.position && !awaits_reply(tx, &news))
 		news = shm_tx_collect(tx);
 	if (unlikely(qp->sq.started != qp->sq.posted) && news)
 		shm_transmit(conn);
