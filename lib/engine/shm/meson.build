@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+engine_sources += files(
+    'bell.c', 'channel.c', 'collect.c', 'conn.c', 'direct.c', 'host.c', 'lane.c', 'message.c',
+    'post.c', 'receive.c', 'roster.c', 'transmit.c', 'window.c', 'worker.c',
+)

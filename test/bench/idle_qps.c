@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * What idle QPs cost. It connects N pairs of depth 128 between two shm devices, gives each pair
+ * enough traffic to touch all its memory, and lets them rest. It then prints the time of an empty
+ * poll, and the memory that each QP has added to the process.
+ */
+
+#include <err.h>
+#include <stdlib.h>
+
+#include <rnic.h>
+
+#include "base/clock.h"
+
+#define DEPTH    128
+#define LAPS     6
+#define LONGEST  (256U << 10)
+#define REST_NS  RNIC_NS_PER_S
+#define STALL_NS (30 * RNIC_NS_PER_S)
+#define POLLS    100000
+#define TRIALS   200
+#define MOST_QPS 100000
+
+struct end {
+	struct rnic_dev *dev;
+	struct rnic_pd *pd;
+	struct rnic_cq *cq;
+	const struct rnic_mr *mr;
+};
+
+static void
+check(int ret)
+{
+	if (ret < 0)
+		errx(1, "%s", rnic_last_error());
+}
+
+static void
+open_end(const char *name, struct end *end)
+{
+	static uint8_t buffer[LONGEST];
+
+	memset(buffer, 1, sizeof(buffer));
+	check(rnic_dev_probe(name, &end->dev));
+	check(rnic_pd_create(end->dev, &end->pd));
+	check(rnic_cq_create(end->dev, NULL, &end->cq));
+	check(rnic_mr_reg(end->pd, buffer, sizeof(buffer), RNIC_ACCESS_LOCAL_WRITE, &end->mr));
+}
+
+static void
+connect_pair(const struct end ends[2], struct rnic_qp *qps[2])
+{
+	struct rnic_endpoint endpoints[2];
+
+	for (int i = 0; i < 2; i++) {
+		struct rnic_qp_conf conf = rnic_qp_defaults(ends[i].cq);
+
+		check(rnic_qp_create(ends[i].pd, &conf, &qps[i]));
+		check(rnic_qp_endpoint(qps[i], &endpoints[i]));
+	}
+	for (int i = 0; i < 2; i++)
+		check(rnic_connect_endpoint(qps[i], &endpoints[!i], NULL));
+}
+
+static unsigned int
+poll_both(const struct end ends[2])
+{
+	struct rnic_wc wc[DEPTH];
+	unsigned int total = 0;
+
+	for (int i = 0; i < 2; i++) {
+		uint16_t count = rnic_poll_burst(ends[i].cq, wc, DEPTH);
+
+		for (uint16_t j = 0; j < count; j++)
+			if (wc[j].status != RNIC_STATUS_OK)
+				errx(1, "a request failed: %s", rnic_status_name(wc[j].status));
+		total += count;
+	}
+	return total;
+}
+
+/* Sends `count` messages each way. */
+static void
+exchange(const struct end ends[2], struct rnic_qp *qps[2], uint32_t length, unsigned int count)
+{
+	uint64_t deadline = rnic_now_ns() + STALL_NS;
+
+	for (unsigned int i = 0; i < 2 * count; i++) {
+		struct rnic_sge buffer = rnic_buf(ends[i % 2].mr, ends[i % 2].mr->addr, length);
+		struct rnic_recv_wr recv;
+		struct rnic_wr send;
+
+		rnic_prep_recv(&recv, 0, buffer);
+		rnic_prep_send(&send, 0, buffer,
+			       RNIC_WR_SIGNALED | (length <= 64 ? RNIC_WR_INLINE : 0));
+		if (!rnic_recv_burst(qps[i % 2], &recv, 1) ||
+		    !rnic_send_burst(qps[i % 2], &send, 1))
+			err(1, "cannot post");
+	}
+	for (unsigned int done = 0; done < 4 * count; done += poll_both(ends))
+		if (rnic_now_ns() > deadline)
+			errx(1, "the messages do not arrive");
+}
+
+/* The proportional set size, which counts once a page that both ends map. */
+static double
+memory_kib(void)
+{
+	FILE *file = fopen("/proc/self/smaps_rollup", "re");
+	double total = 0;
+	char line[256];
+
+	if (!file)
+		err(1, "/proc/self/smaps_rollup");
+	while (fgets(line, sizeof(line), file)) {
+		const char *value = strchr(line, ':');
+
+		if (strncmp(line, "Pss:", 4) == 0 || strncmp(line, "Private_Hugetlb:", 16) == 0)
+			total += strtod(value + 1, NULL);
+		else if (strncmp(line, "Shared_Hugetlb:", 15) == 0)
+			total += strtod(value + 1, NULL) / 2;
+	}
+	fclose(file);
+	return total;
+}
+
+/* The fastest trial is the one that nothing interrupted. */
+static double
+empty_poll_ns(struct rnic_cq *cq)
+{
+	uint64_t best = UINT64_MAX;
+	struct rnic_wc wc;
+
+	for (int trial = 0; trial < TRIALS; trial++) {
+		uint64_t start = rnic_now_ns(), elapsed;
+
+		for (int i = 0; i < POLLS; i++)
+			if (rnic_poll_burst(cq, &wc, 1))
+				errx(1, "an idle QP gave a completion");
+		elapsed = rnic_now_ns() - start;
+		best = elapsed < best ? elapsed : best;
+	}
+	return (double)best / POLLS;
+}
+
+int
+main(int argc, char **argv)
+{
+	long pairs = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
+	struct end ends[2];
+	double before;
+
+	if (pairs < 1 || pairs > MOST_QPS)
+		errx(2, "usage: idle_qps N, with N from 1 to %d", MOST_QPS);
+	open_end("rnic_soft0", &ends[0]);
+	open_end("rnic_soft1", &ends[1]);
+	before = memory_kib();
+	for (long i = 0; i < pairs; i++) {
+		struct rnic_qp *qps[2];
+
+		connect_pair(ends, qps);
+		for (int lap = 0; lap < LAPS; lap++)
+			exchange(ends, qps, lap ? 8 : 64, DEPTH);
+		exchange(ends, qps, LONGEST, 1);
+	}
+	for (uint64_t until = rnic_now_ns() + REST_NS; rnic_now_ns() < until;)
+		poll_both(ends);
+	printf("{\"poll_ns\": %.2f, ", empty_poll_ns(ends[0].cq));
+	printf("\"kib_per_qp\": %.1f}\n", (memory_kib() - before) / (2.0 * (double)pairs));
+	rnic_dev_close(ends[0].dev);
+	rnic_dev_close(ends[1].dev);
+	return 0;
+}
