@@ -4,3 +4,4 @@ cmocka = dependency('cmocka')
 
 subdir('unit')
 subdir('fuzz')
+subdir('bench')

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+executable('bare_pingpong', 'bare_pingpong.c', include_directories: internal_include)
+executable('idle_qps', 'idle_qps.c', include_directories: internal_include, dependencies: rnic_dep)
