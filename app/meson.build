@@ -3,3 +3,4 @@
 subdir('common')
 subdir('emu')
 subdir('perf')
+subdir('testpmd')

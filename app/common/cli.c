@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 
@@ -50,6 +51,32 @@ app_parse_word(const char *name, const char *text, const char *const *words)
 		return APP_FAIL("%s is one of %s, not '%s'", name,
 				rnic_append_words(list, sizeof(list), words), text);
 	return index;
+}
+
+bool
+app_read_seconds(const char *text, uint64_t *us)
+{
+	static const char *const units[] = {"", "s", "ms", "min", "h", NULL};
+	static const double unit_us[] = {1e6, 1e6, 1e3, 60e6, 3600e6};
+	char *end;
+	double value = strtod(text, &end);
+	int unit = rnic_find_word(end, units);
+
+	/* This form also refuses "nan". */
+	if (unit < 0 || end == text || !(value >= 0 && value <= UINT32_MAX))
+		return false;
+	*us = (uint64_t)(value * unit_us[unit] + 0.5);
+	return true;
+}
+
+int
+app_parse_seconds(const char *name, const char *text, uint64_t min_us, uint64_t max_us,
+		  uint64_t *us)
+{
+	if (!app_read_seconds(text, us) || *us < min_us || *us > max_us)
+		return APP_FAIL("%s takes seconds, from %g to %.0f, not '%s'", name,
+				(double)min_us / 1e6, (double)max_us / 1e6, text);
+	return 0;
 }
 
 static void

@@ -5,6 +5,7 @@
 #ifndef APP_CLI_H
 #define APP_CLI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define APP_EXIT_USAGE 2
@@ -19,6 +20,11 @@ void app_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int app_parse_number(const char *name, const char *text, uint64_t min, uint64_t max,
 		     uint64_t *value);
 int app_parse_word(const char *name, const char *text, const char *const *words);
+int app_parse_seconds(const char *name, const char *text, uint64_t min_us, uint64_t max_us,
+		      uint64_t *us);
+
+/* Reads "2", "0.5s", "100 ms", "3min" or "1h" as microseconds, and prints nothing. */
+bool app_read_seconds(const char *text, uint64_t *us);
 
 /*
  * From now on SIGINT, SIGTERM and SIGHUP interrupt system calls and set app_interrupted(), and

@@ -127,15 +127,18 @@ start_eal(struct app_setup *setup, enum app_end ends)
 	argv[argc++] = program_invocation_name;
 	/* Before the user's options, which may ask for more. */
 	argv[argc++] = "--log-level=lib.*:warning";
-	for (int i = 1; i < setup->eal_argc; i++)
+	for (int i = 1; i < setup->eal_argc; i++) {
 		argv[argc++] = setup->eal_argv[i];
+		setup->telemetry |= strcmp(setup->eal_argv[i], "--telemetry") == 0;
+	}
+	/* Its socket is a file, which SIGKILL would leave behind. */
+	if (!setup->telemetry)
+		argv[argc++] = "--no-telemetry";
 	if (setup->eal_argc == 0) {
 		/* The programs start their own threads, so one lcore is enough. */
 		snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
 		argv[argc++] = lcores;
 		argv[argc++] = "--no-pci";
-		if (!setup->telemetry)
-			argv[argc++] = "--no-telemetry";
 	}
 	for (enum app_end end = APP_SERVER; is_roce(setup) && end <= APP_CLIENT; end++) {
 		if (!opens(ends, end))

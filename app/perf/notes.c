@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * Credit and progress notes, which lane.h describes.
  *
- * A note is 64 bits: 31 of a count, a flag, and the complement of both. So an empty mailbox and a
- * half-written note are both invalid, and a count is read as the nearest to one that we know.
+ * A note is a flag and the low 31 bits of a count, which is read as the nearest to one that we
+ * know.
  */
 
 #include <errno.h>
 
+#include "common/mailbox.h"
 #include "lane.h"
 
 #define COUNT_MASK UINT32_C(0x7fffffff)
@@ -15,7 +16,7 @@
 static int
 post_note(struct perf_lane *lane, struct perf_flow *flow, const uint64_t *place, uint32_t value)
 {
-	uint64_t note = (uint64_t)~value << 32 | value;
+	uint64_t note = app_mailbox_word(value);
 	struct rnic_wr wr;
 
 	rnic_prep_write(&wr, 0, rnic_buf(NULL, &note, sizeof(note)), perf_peer_addr(lane, place),
@@ -29,12 +30,11 @@ post_note(struct perf_lane *lane, struct perf_flow *flow, const uint64_t *place,
 static bool
 read_note(const uint64_t *place, uint64_t *count)
 {
-	/* Acquire: slots are written again only after the credit for them has been read. */
-	uint64_t note = __atomic_load_n(place, __ATOMIC_ACQUIRE);
-	uint32_t ahead = (uint32_t)(note - *count) & COUNT_MASK;
+	uint32_t note, ahead;
 
-	if ((uint32_t)(note >> 32) != (uint32_t)~note)
+	if (!app_mailbox_read(place, &note))
 		return false;
+	ahead = (note - (uint32_t)*count) & COUNT_MASK;
 	if (ahead <= COUNT_MASK / 2)
 		*count += ahead;
 	return note & FINISHED;

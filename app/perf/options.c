@@ -4,7 +4,6 @@
 
 #include "options.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include <rte_common.h>
@@ -66,23 +65,6 @@ print_usage(void)
 }
 
 static int
-parse_seconds(const char *name, const char *text, uint64_t min_us, uint64_t max_us, uint64_t *us)
-{
-	static const char *const units[] = {"", "s", "ms", "min", "h", NULL};
-	static const double unit_us[] = {1e6, 1e6, 1e3, 60e6, 3600e6};
-	char *end;
-	double value = strtod(text, &end);
-	int unit = rnic_find_word(end, units);
-
-	value = unit < 0 || end == text ? NAN : round(value * unit_us[unit]);
-	if (!(value >= (double)min_us && value <= (double)max_us))
-		return APP_FAIL("%s takes seconds, from %g to %.0f, not '%s'", name,
-				(double)min_us / 1e6, (double)max_us / 1e6, text);
-	*us = (uint64_t)value;
-	return 0;
-}
-
-static int
 parse_sizes(struct perf_options *options, char *text)
 {
 	char *dash = text[0] ? strchr(text + 1, '-') : NULL;
@@ -121,7 +103,7 @@ parse_setting(struct perf_options *options, unsigned int index, char *text)
 	case PERF_NUMBER:
 		return app_parse_number(name, text, setting->min, setting->max, value);
 	case PERF_SECONDS:
-		return parse_seconds(name, text, setting->min, setting->max, value);
+		return app_parse_seconds(name, text, setting->min, setting->max, value);
 	case PERF_WORD:
 		word = app_parse_word(name, text, setting->words);
 		*value = word < 0 ? PERF_UNSET : (uint64_t)word;
@@ -151,7 +133,7 @@ parse_option(struct perf_options *options, struct app_setup *setup, int option)
 			return -1;
 		return addr.port ? 0 : APP_FAIL("--connect needs a port, as in 192.0.2.1:7000");
 	case OPTION_TIMEOUT:
-		if (parse_seconds("--timeout", optarg, 100000, UINT64_C(86400000000), &us) < 0)
+		if (app_parse_seconds("--timeout", optarg, 100000, UINT64_C(86400000000), &us) < 0)
 			return -1;
 		options->timeout_ms = (int)(us / 1000);
 		return 0;

@@ -4,7 +4,7 @@ library_parts += static_library('rnic_dev',
     files('args.c', 'connect.c', 'control.c', 'cq.c', 'cq_wait.c', 'dev.c', 'devargs.c', 'dma.c',
           'eal.c', 'endpoint.c', 'event.c', 'explain.c', 'ffi.c', 'listen.c', 'llqp.c',
           'llqp_burst.c', 'mbuf.c', 'memory.c', 'mempool.c',
-          'probe.c', 'qp.c', 'qp_info.c', 'qp_state.c', 'srq.c'),
+          'probe.c', 'qp.c', 'qp_info.c', 'qp_state.c', 'srq.c', 'telemetry.c'),
     c_args: '-DRNIC_VERSION="@0@"'.format(meson.project_version()),
     dependencies: base_dep,
 )
