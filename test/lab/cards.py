@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The emulated cards that the lab tests, and how a guest gives one to Linux or to a PMD.
+
+A new card is an entry in CARDS.
+"""
+
+import re
+import shlex
+from dataclasses import dataclass
+from typing import Sequence
+
+from lab import Guest
+
+RDMA_CORE = ("rdma_ucm", "ib_uverbs")
+# Linux 6.1 says this of any Ethernet port that is down when an RDMA device is queried.
+HARMLESS = (r"speed is unknown, defaulting to 1000",)
+WAIT = 'for _ in $(seq 1200); do {} && exit; sleep 0.05; done; exit 1'
+
+
+@dataclass(frozen=True)
+class CardKind:
+    """What tests need to know of a card."""
+
+    driver: str  # Linux's PCI driver
+    modules: Sequence[str]  # in the order of loading
+    partner: str  # the other card of a pair, for rnic-emu: one that takes other paths
+    transport: str  # as ibv_devinfo names it
+    harmless: Sequence[str] = ()  # patterns of the kernel's warnings that say nothing of the card
+
+
+CARDS = {
+    "t6": CardKind(
+        driver="cxgb4", modules=("cxgb4", "iw_cxgb4"), partner="t5 --warm", transport="iWARP",
+        # The guest has no firmware files, so the driver uses what is in the card's flash.
+        harmless=(r"cxgb4/t[56](fw\.bin|-config\.txt)", r"wiki\.debian\.org/Firmware")),
+}
+
+
+@dataclass(frozen=True)
+class LinuxPort:
+    """The first port of a card that Linux drives."""
+
+    interface: str
+    device: str  # the RDMA device
+    ip: str
+
+
+class Bench:
+    """A guest whose cards are of one kind. Slots count from 0, in the order of `cards`."""
+
+    def __init__(self, guest: Guest, card: str) -> None:
+        self.guest = guest
+        self.kind = CARDS[card]
+
+    @staticmethod
+    def address(slot: int) -> str:
+        """The card's PCI address."""
+        return f"0000:{slot + 1:02x}:00.0"
+
+    def wait_for(self, condition: str) -> None:
+        """Wait until a command succeeds."""
+        self.guest.check(WAIT.format(condition))
+
+    def _bind(self, slot: int, driver: str) -> None:
+        address = self.address(slot)
+        self.guest.check(f"""set -e; cd /sys/bus/pci/devices/{address}
+            [ ! driver -ef /sys/bus/pci/drivers/{driver} ] || exit 0
+            echo {driver} >driver_override
+            [ ! -e driver ] || echo {address} >driver/unbind
+            echo {address} >/sys/bus/pci/drivers_probe""")
+
+    def vfio(self, slot: int) -> str:
+        """Give a card to vfio-pci, and return its address."""
+        self._bind(slot, "vfio-pci")
+        return self.address(slot)
+
+    def linux(self, slot: int, ip: str) -> LinuxPort:
+        """Give a card to Linux, with that address in a /24, and wait until RDMA works on it."""
+        sysfs = f"/sys/bus/pci/devices/{self.address(slot)}"
+        self.guest.check(f"modprobe -a {shlex.join([*RDMA_CORE, *self.kind.modules])}")
+        self._bind(slot, self.kind.driver)
+        interface = self.guest.check(f"""set -e; name=$(ls {sysfs}/net | sort -V | head -n 1)
+            ip -batch - <<<"link set lo up
+                            address replace {ip}/24 dev $name
+                            link set $name up"
+            echo $name""").strip()
+        self.wait_for(f"grep -qs ACTIVE {sysfs}/infiniband/*/ports/1/state && "
+                      f"[ -d {sysfs}/infiniband_verbs ]")
+        return LinuxPort(interface, self.guest.check(f"ls {sysfs}/infiniband").strip(), ip)
+
+    def route_over_the_wire(self, one: LinuxPort, other: LinuxPort) -> None:
+        """Make two ports of the guest reach each other through their cards.
+
+        Linux would otherwise see a local address, and loop back within one card.
+        """
+        commands = []
+        for near, far in ((one, other), (other, one)):
+            commands += [f"route replace {far.ip} dev {near.interface} src {near.ip} table 10"]
+        self.guest.check(f"""set -e
+            cd /proc/sys/net/ipv4/conf/all; echo 1 >accept_local; echo 1 >arp_ignore
+            ip rule show pref 10 | grep -q . || ip -batch - <<<"rule add pref 10 iif lo lookup 10
+                rule add pref 20 lookup local
+                rule del pref 0"
+            ip -batch - <<<{shlex.quote(chr(10).join(commands))}""")
+
+    def unload(self) -> None:
+        """Remove the card's modules."""
+        self.guest.check(f"rmmod {shlex.join(reversed(self.kind.modules))}")
+
+    def run_pair(self, server: str, client: str, timeout: float = 120) -> tuple[str, str]:
+        """Run a client once its server listens through Linux. Both must succeed."""
+        job = self.guest.start(server, timeout)
+        self.wait_for("rdma resource show cm_id | grep -q LISTEN")
+        client_output = self.guest.check(client, timeout)
+        served = job.wait()
+        if served.returncode != 0:
+            raise self.guest.failure(f"status {served.returncode} from: {server}\n{job.output()}")
+        return served.stdout, client_output
+
+    def forget_kernel_log(self) -> None:
+        """Leave what the kernel has said so far out of kernel_warnings()."""
+        self.guest.check("dmesg --clear")
+
+    def kernel_warnings(self) -> list[str]:
+        """The kernel's messages of level warning and worse, less the harmless ones."""
+        harmless = re.compile("|".join([*HARMLESS, *self.kind.harmless]))
+        log = self.guest.check("dmesg --level=emerg,alert,crit,err,warn")
+        return [line for line in log.splitlines() if not harmless.search(line)]
