@@ -10,13 +10,20 @@ if not preload_headers[0].found() or not preload_headers[1].found()
     subdir_done()
 endif
 
-preload_dir = get_option('libdir') / 'rnic'
-preload = shared_module('rnic-preload',
+preload_lib = static_library('rnic_preload',
     files('ah.c', 'async.c', 'cm_channel.c', 'cm_connect.c', 'cm_datagram.c', 'cm_endpoint.c',
           'cm_id.c', 'cm_qp.c', 'context.c', 'cq.c', 'cq_ex.c', 'device_file.c', 'mailbox.c',
           'memory.c', 'object.c', 'owner.c', 'poll.c', 'post.c', 'process.c', 'qp.c', 'qp_ex.c',
           'qp_modify.c', 'query.c', 'srq.c', 'unsupported.c', 'window.c'),
-    dependencies: [rnic_dep, threads] + preload_headers,
+    include_directories: public_include,
+    dependencies: preload_headers,
+)
+preload_dep = declare_dependency(link_with: preload_lib, dependencies: preload_headers)
+
+preload_dir = get_option('libdir') / 'rnic'
+shared_module('rnic-preload',
+    link_whole: preload_lib,
+    dependencies: [rnic_dep, threads],
     link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     link_depends: files('exports.map'),
     install: true,

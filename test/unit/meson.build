@@ -25,6 +25,10 @@ unit_tests = {
     'vfio_user': [copy_server],
 }
 
+if is_variable('preload_dep')
+    unit_tests += {'verbs': [preload_dep, declare_dependency(sources: files('verbs_pair.c'))]}
+endif
+
 foreach name, deps : unit_tests
     test(name,
         executable('test_' + name, 'test_' + name + '.c',

@@ -1,0 +1,156 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Debian's own verbs programs, unmodified, under rnic-run."""
+
+import re
+import socket
+import subprocess
+
+import pytest
+
+HOST = "127.0.0.1"
+
+# Exports of the real libraries that never look into an object of ours, so they may stay.
+HARMLESS = re.compile(r"""
+    ibv_\w+_str | rdma_event_str | ibv_rate_to_\w+ | \w+_to_ibv_rate | ibv_copy_\w+_kern
+    | ibv_get_sysfs_path | ibv_read_sysfs_file | ibv_do(nt)?fork_range | ibv_register_driver
+    # Without rsocket(), these have only the kernel's descriptors to work on.
+    | r(accept|bind|close|connect|fcntl|get\w+|io\w+|listen|poll|readv?|recv\w*|select|send\w*
+        |setsockopt|shutdown|writev?)
+""", re.VERBOSE)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def rnic_run(checkout):
+    return checkout / "usertools" / "rnic-run"
+
+
+@pytest.fixture
+def pair(start, until, tool, rnic_run):
+    """Runs a server and its client, which is started again for as long as it finds nobody."""
+    def run_pair(server_command, client_command, device="rnic_soft0"):
+        def launch(command):
+            program, *args = command.split()
+            return start(rnic_run, "--device", device, tool(program), *args)
+
+        def attempt():
+            client = launch(client_command).wait(None)
+            if client.returncode != 0:
+                assert server.returncode is None, f"{server}\n{client}"
+                assert re.search(NOBODY_THERE, client.stdout + client.stderr), str(client)
+            return client.returncode == 0 and client
+
+        server = launch(server_command)
+        client = until(attempt, lambda: f"{server}")
+        return server.wait(), client
+    return run_pair
+
+
+NOBODY_THERE = r"Couldn't connect|refused|REJECTED|UNREACHABLE|Unexpected CM event|rdma_connect"
+
+
+def exports(library):
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    symbols = (line.split() for line in listing.splitlines())
+    return {name.partition("@")[0] for _, kind, name in symbols
+            if kind == "T" and "PRIVATE" not in name}
+
+
+@pytest.mark.parametrize("name", ["libibverbs.so", "librdmacm.so"])
+def test_every_export_is_ours_or_harmless(build, name):
+    real = subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
+    missing = exports(real) - exports(build / "lib" / "preload" / "librnic-preload.so")
+    assert len(exports(real)) > 50
+    assert {symbol for symbol in missing if not HARMLESS.fullmatch(symbol)} == set()
+
+
+def test_an_ordinary_user_finds_the_device(run, tool, rnic_run, unprivileged):
+    assert "rnic0" in run(rnic_run, tool("ibv_devices"), **unprivileged).stdout
+    info = run(rnic_run, tool("ibv_devinfo"), "-v", **unprivileged).stdout
+    assert "PORT_ACTIVE" in info and "GID[  0]" in info
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    ([], 125, "usage"),
+    (["--devcie", "x", "true"], 125, "unknown option --devcie"),
+    (["--device"], 125, "needs a value"),
+    (["no-such-program"], 127, "not found"),
+    (["--device", "rnic_soft0,link=smh", "ibv_devices"], 1, "must be one of: shm"),
+    (["--device=rnic_ibverbs0", "ibv_devices"], 1, "needs no rnic-run"),
+])
+def test_mistakes_are_named(run, rnic_run, arguments, status, message):
+    assert message in run(rnic_run, *arguments, status=status).stderr
+
+
+def test_arguments_and_status_pass_through(run, rnic_run):
+    shell = run(rnic_run, "sh", "-c", 'echo "$1"; exit 7', "sh", "a  $b", status=7)
+    assert shell.stdout == "a  $b\n"
+
+
+@pytest.mark.parametrize("events", ["", "-e"])
+@pytest.mark.parametrize("kind", ["rc", "uc", "ud", "srq"])
+def test_pingpong(pair, kind, events):
+    command = f"ibv_{kind}_pingpong -p {free_port()} -n 200 -c {events}"
+    server, client = pair(command, f"{command} {HOST}")
+    assert "200 iters" in client.stdout and "invalid data" not in server.stdout
+
+
+def test_pingpong_on_the_extended_interface(pair):
+    command = f"ibv_rc_pingpong -p {free_port()} -n 200 -c -N"
+    assert "200 iters" in pair(command, f"{command} {HOST}")[1].stdout
+
+
+@pytest.mark.parametrize("options, device", [
+    ("", "rnic_soft0"), ("-q", "rnic_soft0"), ("", "rnic_soft0,link=iwarp")])
+def test_rping(pair, options, device):
+    common = f"-a {HOST} -p {free_port()} -C 10 -V -v {options}"
+    _, client = pair(f"rping -s {common}", f"rping -c {common}", device)
+    assert "rdma-ping-9" in client.stdout
+
+
+def test_ucmatose(pair):
+    common = f"-p {free_port()} -c 4 -m"
+    _, client = pair(f"ucmatose -b {HOST} {common}", f"ucmatose -s {HOST} {common}")
+    assert "return status 0" in client.stdout
+
+
+def test_udaddy(pair):
+    port = free_port()
+    _, client = pair(f"udaddy -b {HOST} -p {port}", f"udaddy -s {HOST} -p {port}")
+    assert "return status 0" in client.stdout
+
+
+def test_rdma_server_and_client(pair):
+    common = f"-s {HOST} -p {free_port()}"
+    server, client = pair(f"rdma_server {common}", f"rdma_client {common}")
+    assert "end 0" in server.stdout and "end 0" in client.stdout
+
+
+@pytest.mark.parametrize("cm", ["", "-R"])
+@pytest.mark.parametrize("measure", ["bw", "lat"])
+@pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
+def test_perftest(pair, operation, measure, cm):
+    command = f"ib_{operation}_{measure} -F -n 200 -p {free_port()} {cm}"
+    assert re.search(r"^ \d+ +200 ", pair(command, f"{command} {HOST}")[1].stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize("test", ["-t am_lat", "-t put_bw -D zcopy", "-t tag_bw"])
+def test_ucx(pair, monkeypatch, test):
+    monkeypatch.setenv("UCX_TLS", "rc_verbs,ud_verbs")
+    port = free_port()
+    _, client = pair(f"ucx_perftest -p {port}",
+                     f"ucx_perftest {HOST} -p {port} -n 300 -w 10 -d rnic0:1 -x rc_verbs {test}")
+    assert re.search(r"Final: +300 ", client.stdout)
+
+
+@pytest.mark.parametrize("endpoint", ["msg", "rdm"])
+def test_libfabric(pair, endpoint):
+    port = free_port()
+    command = f"fi_pingpong -p verbs -e {endpoint} -I 20 -c"
+    _, client = pair(f"{command} -B {port}", f"{command} -P {port} {HOST}")
+    assert re.search(r"^1m +20 +=20", client.stdout, re.MULTILINE)
