@@ -18,6 +18,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -29,6 +30,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
 DEADLINE = 120
 NOBODY = 65534
+NOBODY_THERE = r"Couldn't connect|refused|nothing listens|REJECTED|Unexpected CM event"
 
 # The emulated cards of one test run see each other, and no others.
 os.environ.setdefault("RNIC_EMU_NETWORK", f"test-{os.getpid()}")
@@ -137,6 +139,39 @@ def start():
 def run(start):
     """As start, but gives the Process once it has ended with `status` (None: with any)."""
     return lambda *command, status=0, **options: start(*command, **options).wait(status)
+
+
+@pytest.fixture
+def port():
+    """A TCP port that was free just now, for programs that cannot be given port 0."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def serve(start):
+    """serve(server, client) is for a server that does not say when it listens.
+
+    It starts the client again for as long as that finds nobody, and gives the running server and
+    the client that succeeded.
+    """
+    def run_both(server_command, client_command, **options):
+        def attempt():
+            client = start(*client_command, **options).wait(None)
+            if client.returncode != 0:
+                assert server.returncode is None, f"{server}\n{client}"
+                assert re.search(NOBODY_THERE, client.stdout + client.stderr), str(client)
+            return client.returncode == 0 and client
+
+        server = start(*server_command, **options)
+        return server, wait_until(attempt, lambda: str(server))
+    return run_both
+
+
+@pytest.fixture(scope="session")
+def rnic_run():
+    return CHECKOUT / "usertools" / "rnic-run"
 
 
 @pytest.fixture

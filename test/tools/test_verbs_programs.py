@@ -2,7 +2,6 @@
 """Debian's own verbs programs, unmodified, under rnic-run."""
 
 import re
-import socket
 import subprocess
 
 import pytest
@@ -19,39 +18,13 @@ HARMLESS = re.compile(r"""
 """, re.VERBOSE)
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
-
-
 @pytest.fixture
-def rnic_run(checkout):
-    return checkout / "usertools" / "rnic-run"
-
-
-@pytest.fixture
-def pair(start, until, tool, rnic_run):
-    """Runs a server and its client, which is started again for as long as it finds nobody."""
-    def run_pair(server_command, client_command, device="rnic_soft0"):
-        def launch(command):
-            program, *args = command.split()
-            return start(rnic_run, "--device", device, tool(program), *args)
-
-        def attempt():
-            client = launch(client_command).wait(None)
-            if client.returncode != 0:
-                assert server.returncode is None, f"{server}\n{client}"
-                assert re.search(NOBODY_THERE, client.stdout + client.stderr), str(client)
-            return client.returncode == 0 and client
-
-        server = launch(server_command)
-        client = until(attempt, lambda: f"{server}")
+def pair(serve, tool, rnic_run):
+    def run_pair(*commands, device="rnic_soft0"):
+        server, client = serve(*([rnic_run, "--device", device, tool(program), *args]
+                                 for program, *args in map(str.split, commands)))
         return server.wait(), client
     return run_pair
-
-
-NOBODY_THERE = r"Couldn't connect|refused|REJECTED|UNREACHABLE|Unexpected CM event|rdma_connect"
 
 
 def exports(library):
@@ -94,39 +67,38 @@ def test_arguments_and_status_pass_through(run, rnic_run):
 
 @pytest.mark.parametrize("events", ["", "-e"])
 @pytest.mark.parametrize("kind", ["rc", "uc", "ud", "srq"])
-def test_pingpong(pair, kind, events):
-    command = f"ibv_{kind}_pingpong -p {free_port()} -n 200 -c {events}"
+def test_pingpong(pair, port, kind, events):
+    command = f"ibv_{kind}_pingpong -p {port} -n 200 -c {events}"
     server, client = pair(command, f"{command} {HOST}")
     assert "200 iters" in client.stdout and "invalid data" not in server.stdout
 
 
-def test_pingpong_on_the_extended_interface(pair):
-    command = f"ibv_rc_pingpong -p {free_port()} -n 200 -c -N"
+def test_pingpong_on_the_extended_interface(pair, port):
+    command = f"ibv_rc_pingpong -p {port} -n 200 -c -N"
     assert "200 iters" in pair(command, f"{command} {HOST}")[1].stdout
 
 
 @pytest.mark.parametrize("options, device", [
     ("", "rnic_soft0"), ("-q", "rnic_soft0"), ("", "rnic_soft0,link=iwarp")])
-def test_rping(pair, options, device):
-    common = f"-a {HOST} -p {free_port()} -C 10 -V -v {options}"
-    _, client = pair(f"rping -s {common}", f"rping -c {common}", device)
+def test_rping(pair, port, options, device):
+    common = f"-a {HOST} -p {port} -C 10 -V -v {options}"
+    _, client = pair(f"rping -s {common}", f"rping -c {common}", device=device)
     assert "rdma-ping-9" in client.stdout
 
 
-def test_ucmatose(pair):
-    common = f"-p {free_port()} -c 4 -m"
+def test_ucmatose(pair, port):
+    common = f"-p {port} -c 4 -m"
     _, client = pair(f"ucmatose -b {HOST} {common}", f"ucmatose -s {HOST} {common}")
     assert "return status 0" in client.stdout
 
 
-def test_udaddy(pair):
-    port = free_port()
+def test_udaddy(pair, port):
     _, client = pair(f"udaddy -b {HOST} -p {port}", f"udaddy -s {HOST} -p {port}")
     assert "return status 0" in client.stdout
 
 
-def test_rdma_server_and_client(pair):
-    common = f"-s {HOST} -p {free_port()}"
+def test_rdma_server_and_client(pair, port):
+    common = f"-s {HOST} -p {port}"
     server, client = pair(f"rdma_server {common}", f"rdma_client {common}")
     assert "end 0" in server.stdout and "end 0" in client.stdout
 
@@ -134,23 +106,21 @@ def test_rdma_server_and_client(pair):
 @pytest.mark.parametrize("cm", ["", "-R"])
 @pytest.mark.parametrize("measure", ["bw", "lat"])
 @pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
-def test_perftest(pair, operation, measure, cm):
-    command = f"ib_{operation}_{measure} -F -n 200 -p {free_port()} {cm}"
+def test_perftest(pair, port, operation, measure, cm):
+    command = f"ib_{operation}_{measure} -F -n 200 -p {port} {cm}"
     assert re.search(r"^ \d+ +200 ", pair(command, f"{command} {HOST}")[1].stdout, re.MULTILINE)
 
 
 @pytest.mark.parametrize("test", ["-t am_lat", "-t put_bw -D zcopy", "-t tag_bw"])
-def test_ucx(pair, monkeypatch, test):
+def test_ucx(pair, port, monkeypatch, test):
     monkeypatch.setenv("UCX_TLS", "rc_verbs,ud_verbs")
-    port = free_port()
     _, client = pair(f"ucx_perftest -p {port}",
                      f"ucx_perftest {HOST} -p {port} -n 300 -w 10 -d rnic0:1 -x rc_verbs {test}")
     assert re.search(r"Final: +300 ", client.stdout)
 
 
 @pytest.mark.parametrize("endpoint", ["msg", "rdm"])
-def test_libfabric(pair, endpoint):
-    port = free_port()
+def test_libfabric(pair, port, endpoint):
     command = f"fi_pingpong -p verbs -e {endpoint} -I 20 -c"
     _, client = pair(f"{command} -B {port}", f"{command} -P {port} {HOST}")
     assert re.search(r"^1m +20 +=20", client.stdout, re.MULTILINE)
