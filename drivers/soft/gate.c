@@ -76,15 +76,17 @@ soft_gates_init(struct soft_gates *gates)
 }
 
 void
-soft_gate_add(struct soft_gates *gates, struct soft_gate *gate)
+soft_gate_init(struct soft_gate *gate, bool is_cq)
 {
-	LIST_INSERT_HEAD(&gates->all, gate, link);
+	gate->diverted = true;
+	gate->is_cq = is_cq;
 }
 
 void
-soft_gate_remove(struct soft_gate *gate)
+soft_gate_fini(struct soft_gates *gates, struct soft_gate *gate)
 {
-	LIST_REMOVE(gate, link);
+	soft_gate_hold(gates, gate);
+	soft_gates_release(gates);
 }
 
 int
@@ -137,18 +139,24 @@ chain(struct soft_gates *gates, struct soft_gate *gate, struct soft_gate **last)
 	*last = gate;
 }
 
+static void
+lock(struct soft_gates *gates)
+{
+	if (gates->holds++)
+		return;
+	/* A mutex is not fair, and an owner who is back must not be starved. */
+	while (__atomic_load_n(&gates->waiting, __ATOMIC_RELAXED))
+		sched_yield();
+	pthread_mutex_lock(&gates->lock);
+}
+
 void
 soft_gate_hold(struct soft_gates *gates, struct soft_gate *first)
 {
 	struct soft_gate *last = NULL;
 	bool all_diverted = true;
 
-	if (gates->holds++ == 0) {
-		/* A mutex is not fair, and an owner who is back must not be starved. */
-		while (__atomic_load_n(&gates->waiting, __ATOMIC_RELAXED))
-			sched_yield();
-		pthread_mutex_lock(&gates->lock);
-	}
+	lock(gates);
 	chain(gates, first, &last);
 	if (!last)
 		return;
@@ -158,6 +166,9 @@ soft_gate_hold(struct soft_gates *gates, struct soft_gate *first)
 			__atomic_store_n(&gate->diverted, true, __ATOMIC_RELAXED);
 			all_diverted = false;
 		}
+		if (gate->is_open)
+			LIST_REMOVE(gate, link);
+		gate->is_open = false;
 		for (uint32_t i = 0; i < gate->ties.size; i++)
 			chain(gates, gate->ties.members[i].gate, &last);
 	}
@@ -185,9 +196,11 @@ soft_gates_quiesce(struct soft_gates *gates)
 {
 	struct soft_gate *gate;
 
+	lock(gates);
 	/* An owner that enters from here on sees the caller's stores, and one inside shows it. */
-	membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-	LIST_FOREACH(gate, &gates->all, link) {
+	if (!LIST_EMPTY(&gates->open))
+		membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+	LIST_FOREACH(gate, &gates->open, link) {
 		uint8_t inside = 1;
 
 		/*
@@ -198,6 +211,7 @@ soft_gates_quiesce(struct soft_gates *gates)
 						__ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
 			wait_while_inside(gate, STILL_INSIDE);
 	}
+	soft_gates_release(gates);
 }
 
 void
@@ -207,9 +221,10 @@ soft_gate_enter_diverted(struct soft_gates *gates, struct soft_gate *gate)
 	__atomic_fetch_add(&gates->waiting, 1, __ATOMIC_RELAXED);
 	pthread_mutex_lock(&gates->lock);
 	__atomic_fetch_sub(&gates->waiting, 1, __ATOMIC_RELAXED);
+	if (!gate->is_open)
+		LIST_INSERT_HEAD(&gates->open, gate, link);
+	gate->is_open = true;
 	__atomic_store_n(&gate->diverted, false, __ATOMIC_RELAXED);
 	__atomic_store_n(&gate->inside, 1, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&gates->lock);
-	/* As in soft_gate_try_enter(). */
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }

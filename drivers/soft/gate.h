@@ -30,6 +30,7 @@ struct soft_gate {
 	uint8_t inside;
 	bool diverted;
 	bool is_cq;
+	bool is_open; /* it is in `open` */
 	struct soft_set ties;
 	uint64_t held_in; /* the round of holds that has it */
 	struct soft_gate *next_held;
@@ -42,16 +43,17 @@ struct soft_gates {
 	uint32_t waiting;     /* owners that want it */
 	uint32_t holds;
 	uint64_t round;
-	struct soft_gate *held; /* chained by `next_held` */
-	LIST_HEAD(, soft_gate) all;
+	struct soft_gate *held;      /* chained by `next_held` */
+	LIST_HEAD(, soft_gate) open; /* the gates that an owner has entered since their last hold */
 };
 
 int soft_set_add(struct soft_set *set, struct soft_gate *gate);
 void soft_set_remove(struct soft_set *set, struct soft_gate *gate);
 
 int soft_gates_init(struct soft_gates *gates);
-void soft_gate_add(struct soft_gates *gates, struct soft_gate *gate);
-void soft_gate_remove(struct soft_gate *gate);
+/* For a zeroed gate. */
+void soft_gate_init(struct soft_gate *gate, bool is_cq);
+void soft_gate_fini(struct soft_gates *gates, struct soft_gate *gate);
 
 /* Both are held. Tying a gate to itself does nothing. */
 int soft_gate_tie(struct soft_gate *a, struct soft_gate *b);

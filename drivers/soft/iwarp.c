@@ -7,7 +7,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define EVENT_BATCH 64
@@ -31,8 +30,7 @@ progress(struct soft_cq *base)
 	if (cq->running == 0 || (eng_cq_satisfied(&base->eng) && ++cq->skipped < MAX_SKIPPED))
 		return false;
 	cq->skipped = 0;
-	/* epoll_wait() would make a poll a cancellation point, and costs more. */
-	count = (int)syscall(SYS_epoll_pwait, base->wakeup.fd, events, EVENT_BATCH, 0, NULL, 0);
+	count = epoll_wait(base->wakeup.fd, events, EVENT_BATCH, 0);
 	for (int i = 0; i < count; i++)
 		eng_iwarp_ready(events[i].data.ptr, events[i].events);
 	return count > 0;

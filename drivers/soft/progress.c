@@ -265,10 +265,7 @@ soft_progress_add(struct soft_cq *cq)
 		ret = rnic_loop_add(dev->dev.loop, &cq->wakeup, EPOLLONESHOT);
 	if (ret < 0)
 		return ret;
-	cq->gate.is_cq = true;
-	/* No owner has it yet, so the first holds need no barrier. */
-	cq->gate.diverted = true;
-	soft_gate_add(&dev->gates, &cq->gate);
+	soft_gate_init(&cq->gate, true);
 	watch(dev, cq);
 	return 0;
 }
@@ -278,7 +275,7 @@ soft_progress_remove(struct soft_cq *cq)
 {
 	struct soft_dev *dev = soft_dev(cq->cq.dev);
 
-	/* A thread may still be kicking it, or another CQ that lies above it on the stack. */
+	/* Another CQ's owner may still be kicking it, for a QP that has just gone. */
 	soft_gates_quiesce(&dev->gates);
 	if (cq->is_kicked)
 		take_kicks(dev, cq);
@@ -286,7 +283,7 @@ soft_progress_remove(struct soft_cq *cq)
 	rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);
 	if (cq->wakeup.fd >= 0)
 		rnic_loop_remove(dev->dev.loop, &cq->wakeup);
-	soft_gate_remove(&cq->gate);
+	soft_gate_fini(&dev->gates, &cq->gate);
 }
 
 int

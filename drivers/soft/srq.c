@@ -36,14 +36,14 @@ soft_srq_create(struct rnic_srq *handle)
 	if (ret < 0)
 		return ret;
 	handle->recv = recv_burst;
-	soft_gate_add(gates(handle), &srq->gate);
+	soft_gate_init(&srq->gate, false);
 	return 0;
 }
 
 void
 soft_srq_destroy(struct rnic_srq *handle)
 {
-	soft_gate_remove(&soft_srq(handle)->gate);
+	soft_gate_fini(gates(handle), &soft_srq(handle)->gate);
 	eng_rq_fini(&soft_srq(handle)->eng);
 }
 
