@@ -144,8 +144,10 @@ start_eal(struct app_setup *setup, enum app_end ends)
 		if (!opens(ends, end))
 			continue;
 		snprintf(memif[end], ARGUMENT_SIZE,
-			 "--vdev=net_memif%d,role=%s,socket=rnic-%.8s,secret=%s,bsize=4224", end,
-			 end == APP_SERVER ? "server" : "client", setup->token, setup->token + 8);
+			 "--vdev=net_memif%d,role=%s,socket=rnic-%.8s,secret=%s,bsize=4224,"
+			 "mac=02:00:00:00:00:0%d",
+			 end, end == APP_SERVER ? "server" : "client", setup->token,
+			 setup->token + 8, end + 1);
 		argv[argc++] = memif[end];
 	}
 	result = rnic_eal_init(argc, (char **)argv);

@@ -168,8 +168,8 @@ void roce_ring_destroy(struct rte_ring *ring);
 
 /* For a thread that has no QPs of its own: steers one burst, and returns its size. */
 unsigned int roce_steer_queue(struct roce_dev *dev, struct roce_queue *queue);
-/* Steers a frame that the device sent to itself. */
-void roce_steer_looped(struct roce_dev *dev, struct rte_mbuf *mbuf);
+/* Takes and steers an outgoing frame if it is for the device itself. */
+bool roce_loop_back(struct roce_dev *dev, struct rte_mbuf *mbuf);
 void roce_pass_to_application(struct roce_dev *dev, struct rte_mbuf *mbuf);
 /* Returns once no thread is steering by a route that has been removed. */
 void roce_await_steering(struct roce_dev *dev);

@@ -232,14 +232,20 @@ roce_steer_queue(struct roce_dev *dev, struct roce_queue *queue)
 	return take_queue(dev, queue, NULL);
 }
 
-void
-roce_steer_looped(struct roce_dev *dev, struct rte_mbuf *mbuf)
+bool
+roce_loop_back(struct roce_dev *dev, struct rte_mbuf *mbuf)
 {
 	struct rnic_ib_packet packet;
-	struct roce_cq *home = classify(dev, mbuf, &packet);
+	struct roce_cq *home;
 
+	if (rnic_roce_parse(rte_pktmbuf_mtod(mbuf, void *), mbuf->data_len, &packet) !=
+		    RNIC_IB_PARSED ||
+	    !is_for_us(dev, &packet))
+		return false;
+	home = classify(dev, mbuf, &packet);
 	if (home)
 		pass_to_cq(home, &mbuf, 1);
+	return true;
 }
 
 void

@@ -8,6 +8,7 @@
 
 #include <rte_ethdev.h>
 
+#include "base/addr.h"
 #include "roce.h"
 
 #define STALL_NS (500 * RNIC_NS_PER_MS)
@@ -71,12 +72,9 @@ loop_back(struct roce_dev *dev, struct rte_mbuf **mbufs, unsigned int count)
 {
 	unsigned int left = 0;
 
-	for (unsigned int i = 0; i < count; i++) {
-		if (memcmp(rte_pktmbuf_mtod(mbufs[i], void *), dev->port.mac, RNIC_MAC_SIZE) == 0)
-			roce_steer_looped(dev, mbufs[i]);
-		else
+	for (unsigned int i = 0; i < count; i++)
+		if (!roce_loop_back(dev, mbufs[i]))
 			mbufs[left++] = mbufs[i];
-	}
 	return left;
 }
 
@@ -185,6 +183,6 @@ roce_tx_shared(struct roce_dev *dev, struct rte_mbuf **mbufs, uint16_t n)
 void
 roce_tx_use_path(struct roce_dev *dev, const struct rnic_ib_path *path)
 {
-	if (memcmp(path->dst_mac, dev->port.mac, RNIC_MAC_SIZE) == 0)
+	if (rnic_addr_same_ip(&path->dst, &dev->net.ip))
 		__atomic_store_n(&dev->loopback, true, __ATOMIC_RELAXED);
 }

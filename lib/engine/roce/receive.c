@@ -177,13 +177,17 @@ roce_take_request(struct eng_roce *link, const struct roce_input *in)
 	}
 }
 
-/* A fault in our own receive closes the QP. No packet from outside may do that by itself. */
+/* A receive that is too short fails by itself, so that no packet from outside closes the QP. */
 static void
 drop_unreliable(struct eng_roce *link, const struct roce_input *in, enum eng_fault fault)
 {
 	count_fault(link, fault);
-	if ((in->traits & RNIC_IB_IS_SEND) &&
-	    eng_remote_status(RNIC_OP_WRITE, fault) == RNIC_STATUS_REMOTE_ACCESS)
+	if (fault == ENG_FAULT_TOO_LONG)
+		eng_recv_finish(link->qp, &(struct rnic_wc){.status = RNIC_STATUS_LOCAL_LENGTH,
+							    .opcode = RNIC_OP_RECV,
+							    .vendor_error = fault});
+	else if ((in->traits & RNIC_IB_IS_SEND) &&
+		 eng_remote_status(RNIC_OP_SEND, fault) == RNIC_STATUS_REMOTE_OPERATION)
 		eng_inbound_fail(link->qp, RNIC_OP_SEND, fault);
 }
 
