@@ -5,6 +5,7 @@ drivers = []
 
 # subdir() lines go here, one for each driver.
 subdir('cxgb4')
+subdir('ibverbs')
 subdir('soft')
 
 driver_list = ''

@@ -105,10 +105,7 @@ target_is_aligned(void)
 	struct rnic_wr wr = request(p.a, RNIC_OP_FETCH_ADD, 1, 0, 8);
 
 	wr.remote_addr += 4;
-	if (rnic_wr_explain(p.a->qp, &wr) != NULL)
-		expect_post_refused(p.a, wr, EINVAL);
-	else
-		expect_remote_failure(p.a, wr, RNIC_STATUS_REMOTE_INVALID);
+	expect_remote_failure(p.a, wr, RNIC_STATUS_REMOTE_INVALID);
 	expect_untouched(p.b->buf, p.b->length);
 }
 

@@ -20,11 +20,22 @@ fill_receive_queue(struct end *end, uint32_t depth, struct rnic_recv_wr receive)
 static void
 fill_send_queue(struct end *end, uint32_t depth, struct rnic_wr wr)
 {
+	const uint16_t n = MIN(depth + 1, UINT16_MAX), first = MIN(depth, n);
+	struct rnic_wr *burst = scratch(n, sizeof(*burst));
+
+	for (wr.id = 0; wr.id < n; wr.id++)
+		burst[wr.id] = wr;
 	CHECK_EQ(rnic_qp_send_space(end->qp), depth);
-	for (wr.id = 0; wr.id < depth; wr.id++)
+	errno = 0;
+	CHECK_EQ(rnic_send_burst(end->qp, burst, n), first);
+	CHECK(first == n || errno == ENOSPC);
+	for (wr.id = first; wr.id < depth; wr.id++)
 		post(end, wr);
-	CHECK_EQ(rnic_qp_send_space(end->qp), 0);
-	expect_post_refused(end, wr, ENOSPC);
+	/* Where a full CQ holds work back, a request leaves its slot once the CQ has it. */
+	if (!(suite.info[end->side].caps & RNIC_CAP_CQ_BACKPRESSURE)) {
+		CHECK_EQ(rnic_qp_send_space(end->qp), 0);
+		expect_post_refused(end, wr, ENOSPC);
+	}
 }
 
 /* With the largest requests that the QP allows: a full list, and then full inline data. */
