@@ -394,7 +394,7 @@ use_link(void **state)
 			link                                            \
 		}                                                       \
 	}
-#define ON_EACH_LINK(test) ON_LINK(test, "iwarp")
+#define ON_EACH_LINK(test) ON_LINK(test, "iwarp"), ON_LINK(test, "shm")
 
 int
 main(void)
