@@ -9,12 +9,14 @@ import argparse
 import fnmatch
 import sys
 
+import soft_iwarp
 import soft_shm
 from common import Table, verdict
 from soft_rows import Row, measure
 
 ROWS: list[Row] = [
     *soft_shm.ROWS,
+    *soft_iwarp.ROWS,
 ]
 
 

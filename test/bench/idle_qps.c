@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * What idle QPs cost. It connects N pairs of depth 128 between two shm devices, gives each pair
+ * What idle QPs cost. It connects N pairs of depth 128 between two soft devices, gives each pair
  * enough traffic to touch all its memory, and lets them rest. It then prints the time of an empty
  * poll, and the memory that each QP has added to the process.
  */
 
 #include <err.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include <rnic.h>
 
@@ -16,7 +17,7 @@
 #define LONGEST  (256U << 10)
 #define REST_NS  RNIC_NS_PER_S
 #define STALL_NS (30 * RNIC_NS_PER_S)
-#define POLLS    100000
+#define POLLS    10000
 #define TRIALS   200
 #define MOST_QPS 100000
 
@@ -35,10 +36,12 @@ check(int ret)
 }
 
 static void
-open_end(const char *name, struct end *end)
+open_end(int index, const char *link, struct end *end)
 {
 	static uint8_t buffer[LONGEST];
+	char name[RNIC_NAME_SIZE];
 
+	snprintf(name, sizeof(name), "rnic_soft%d,link=%s", index, link);
 	memset(buffer, 1, sizeof(buffer));
 	check(rnic_dev_probe(name, &end->dev));
 	check(rnic_pd_create(end->dev, &end->pd));
@@ -47,18 +50,23 @@ open_end(const char *name, struct end *end)
 }
 
 static void
-connect_pair(const struct end ends[2], struct rnic_qp *qps[2])
+connect_pair(const struct end ends[2], struct rnic_listener *listener, struct rnic_qp *qps[2])
 {
-	struct rnic_endpoint endpoints[2];
+	const struct rnic_addr addr = rnic_listener_addr(listener);
+	char address[RNIC_ADDR_STRING_SIZE];
+	struct rnic_event event;
 
 	for (int i = 0; i < 2; i++) {
 		struct rnic_qp_conf conf = rnic_qp_defaults(ends[i].cq);
 
 		check(rnic_qp_create(ends[i].pd, &conf, &qps[i]));
-		check(rnic_qp_endpoint(qps[i], &endpoints[i]));
 	}
+	check(rnic_connect(qps[0], rnic_addr_format(&addr, address), NULL));
+	if (rnic_listener_event_get(listener, &event, STALL_NS / RNIC_NS_PER_MS) < 0)
+		errx(1, "the request does not arrive");
+	check(rnic_accept(event.request, qps[1], NULL));
 	for (int i = 0; i < 2; i++)
-		check(rnic_connect_endpoint(qps[i], &endpoints[!i], NULL));
+		check(rnic_wait_connected(qps[i], NULL));
 }
 
 static unsigned int
@@ -84,16 +92,18 @@ exchange(const struct end ends[2], struct rnic_qp *qps[2], uint32_t length, unsi
 {
 	uint64_t deadline = rnic_now_ns() + STALL_NS;
 
-	for (unsigned int i = 0; i < 2 * count; i++) {
-		struct rnic_sge buffer = rnic_buf(ends[i % 2].mr, ends[i % 2].mr->addr, length);
-		struct rnic_recv_wr recv;
-		struct rnic_wr send;
+	for (int from = 0; from < 2; from++) {
+		const struct rnic_mr *source = ends[from].mr, *sink = ends[!from].mr;
+		struct rnic_recv_wr recvs[DEPTH];
+		struct rnic_wr sends[DEPTH];
 
-		rnic_prep_recv(&recv, 0, buffer);
-		rnic_prep_send(&send, 0, buffer,
-			       RNIC_WR_SIGNALED | (length <= 64 ? RNIC_WR_INLINE : 0));
-		if (!rnic_recv_burst(qps[i % 2], &recv, 1) ||
-		    !rnic_send_burst(qps[i % 2], &send, 1))
+		for (unsigned int i = 0; i < count; i++) {
+			rnic_prep_recv(&recvs[i], 0, rnic_buf(sink, sink->addr, length));
+			rnic_prep_send(&sends[i], 0, rnic_buf(source, source->addr, length),
+				       RNIC_WR_SIGNALED | (length <= 64 ? RNIC_WR_INLINE : 0));
+		}
+		if (rnic_recv_burst(qps[!from], recvs, count) != count ||
+		    rnic_send_burst(qps[from], sends, count) != count)
 			err(1, "cannot post");
 	}
 	for (unsigned int done = 0; done < 4 * count; done += poll_both(ends))
@@ -145,19 +155,25 @@ empty_poll_ns(struct rnic_cq *cq)
 int
 main(int argc, char **argv)
 {
-	long pairs = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
+	long pairs = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
+	struct rnic_listener *listener;
+	struct rlimit files;
 	struct end ends[2];
 	double before;
 
 	if (pairs < 1 || pairs > MOST_QPS)
-		errx(2, "usage: idle_qps N, with N from 1 to %d", MOST_QPS);
-	open_end("rnic_soft0", &ends[0]);
-	open_end("rnic_soft1", &ends[1]);
+		errx(2, "usage: idle_qps N LINK, with N from 1 to %d", MOST_QPS);
+	/* link=iwarp takes a socket for each QP. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	open_end(0, argv[2], &ends[0]);
+	open_end(1, argv[2], &ends[1]);
+	check(rnic_listen(ends[1].dev, ":0", NULL, &listener));
 	before = memory_kib();
 	for (long i = 0; i < pairs; i++) {
 		struct rnic_qp *qps[2];
 
-		connect_pair(ends, qps);
+		connect_pair(ends, listener, qps);
 		for (int lap = 0; lap < LAPS; lap++)
 			exchange(ends, qps, lap ? 8 : 64, DEPTH);
 		exchange(ends, qps, LONGEST, 1);

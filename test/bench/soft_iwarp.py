@@ -27,7 +27,8 @@ ROWS = [
         over_tcp("ns", ["tag_lat", "ucp_am_lat"], 8), None, less_is_better=True),
     Row("iwarp.busy_qps", RATE, perf(RATE, "send_bw", 64, "--qps", 1024, *LINK),
         {"rnic, 1 QP": perf(RATE, "send_bw", 64, *LINK)}, at_least(0.5)),
-    Row("iwarp.empty_poll", "ns", idle("poll_ns", 10_000, "iwarp"),
+    # Both ends are in one process, so this takes twice as many descriptors.
+    Row("iwarp.empty_poll", "ns", idle("poll_ns", 2000, "iwarp"),
         {"rnic, 1 QP": idle("poll_ns", 1, "iwarp")}, at_most(1 / NOISE), less_is_better=True),
     Row("iwarp.idle_qp", "KiB", idle("kib_per_qp", 1000, "iwarp"), {}, at_most(64)),
 ]

@@ -30,8 +30,8 @@ def bare_pingpong() -> float:
     return float(output_of([built("test/bench/bare_pingpong")]))
 
 
-def idle(figure: str, qps: int) -> Probe:
-    return lambda: float(json.loads(output_of([built("test/bench/idle_qps"), qps]))[figure])
+def idle(figure: str, qps: int, link: str = "shm") -> Probe:
+    return lambda: float(json.loads(output_of([built("test/bench/idle_qps"), qps, link]))[figure])
 
 
 def size_row(operation: str, size: int) -> Row:
