@@ -35,6 +35,7 @@ struct cm_id {
 	enum cm_state state;
 	bool is_synchronous;            /* then the channel is its own */
 	struct rnic_listener *listener; /* from binding on, which is what reserves the port */
+	STAILQ_HEAD(, early_request) early_requests; /* that came between binding and listening */
 	struct rnic_request *request;
 	struct qp *qp; /* the one that it connects, whether or not rdma_create_qp() made it */
 	struct rnic_conn_param param;
@@ -60,6 +61,8 @@ int cm_attach_device(struct cm_id *id);
 void cm_set_addresses(struct cm_id *id, const struct rnic_addr *local,
 		      const struct rnic_addr *peer);
 void cm_set_route(struct cm_id *id);
+/* Reports them if the id listens, and rejects them if not. */
+void cm_answer_early_requests(struct cm_id *id);
 /* Hands over the request, which is answered once. */
 struct rnic_request *cm_use_request(struct cm_id *id);
 

@@ -7,6 +7,11 @@
 /* Reasons in an InfiniBand REJ (12.6.7.2), which programs find in an event's status. */
 #define REJECTED_BY_CONSUMER 28
 
+struct early_request {
+	STAILQ_ENTRY(early_request) link;
+	struct rnic_event event;
+};
+
 /* Fills what is asked of this connection. With no `given`, it is what suits the peer. */
 static void
 read_param(struct cm_id *id, const struct rdma_conn_param *given, bool accepts)
@@ -198,8 +203,14 @@ on_request(struct cm_id *listener, const struct rnic_event *event)
 {
 	struct rdma_cm_event news;
 	struct rdma_cm_id *pub;
+	struct early_request *early;
 	struct cm_id *id;
 
+	if (listener->state == CM_BOUND && (early = malloc(sizeof(*early)))) {
+		early->event = *event;
+		STAILQ_INSERT_TAIL(&listener->early_requests, early, link);
+		return;
+	}
 	if (listener->state != CM_LISTENING ||
 	    rdma_create_id(listener->pub.channel, &pub, listener->pub.context, listener->pub.ps) <
 		    0) {
@@ -218,6 +229,18 @@ on_request(struct cm_id *listener, const struct rnic_event *event)
 			return;
 	}
 	rdma_destroy_id(pub);
+}
+
+void
+cm_answer_early_requests(struct cm_id *id)
+{
+	struct early_request *early;
+
+	while ((early = STAILQ_FIRST(&id->early_requests))) {
+		STAILQ_REMOVE_HEAD(&id->early_requests, link);
+		on_request(id, &early->event);
+		free(early);
+	}
 }
 
 static void

@@ -78,5 +78,6 @@ cm_datagram_answered(struct cm_id *id, const struct rnic_event *event)
 	ud->private_data = event->private_data + skipped;
 	ud->private_data_len = AT_MOST(event->private_data_len - skipped, UINT8_MAX);
 	id->state = CM_CLOSED;
+	cm_datagram_fini(id);
 	cm_post(news);
 }

@@ -6,6 +6,8 @@
 
 #define MAX_ACK_TIMEOUT 31
 #define MAX_BACKLOG     16384
+/* Programs, perftest for one, count on a server's listening sooner than a card can connect. */
+#define LISTENER_WAIT_MS 500
 
 /* librdmacm has one context and one domain for each device, and keeps them to the end. */
 static struct ibv_context *context;
@@ -113,6 +115,8 @@ rdma_create_id(struct rdma_event_channel *given, struct rdma_cm_id **out, void *
 				      .qp_type = is_datagram ? IBV_QPT_UD : IBV_QPT_RC};
 	id->is_synchronous = !given;
 	id->param = rnic_conn_defaults();
+	id->param.listener_wait_ms = LISTENER_WAIT_MS;
+	STAILQ_INIT(&id->early_requests);
 	object_add(&id->object, OBJECT_CM_ID, NULL);
 	*out = &id->pub;
 	return 0;
@@ -124,6 +128,8 @@ stop_listening(struct cm_id *id)
 	if (id->listener)
 		rnic_listener_destroy(id->listener);
 	id->listener = NULL;
+	id->state = CM_CLOSED;
+	cm_answer_early_requests(id);
 }
 
 int
@@ -209,8 +215,10 @@ rdma_listen(struct rdma_cm_id *pub, int backlog __attribute__((unused)))
 		ret = bind_address(id, (struct sockaddr *)&(struct sockaddr_in){AF_INET});
 	if (ret == 0 && id->state != CM_BOUND && id->state != CM_LISTENING)
 		ret = -EINVAL;
-	if (ret == 0)
+	if (ret == 0) {
 		id->state = CM_LISTENING;
+		cm_answer_early_requests(id);
+	}
 	return as_minus_one(ret);
 }
 

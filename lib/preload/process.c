@@ -81,8 +81,8 @@ read_events(void *dev)
 		PROCESS_LOCKED;
 
 		if (rnic_event_get(dev, &event, 0) == 0) {
-			cm_dispatch(&event);
 			async_dispatch(&event);
+			cm_dispatch(&event); /* last, as it may destroy the QP */
 		}
 	}
 	return NULL;

@@ -39,7 +39,7 @@ read_param(const struct rnic_qp *qp, const struct rnic_conn_param *given,
 	int ret;
 
 	*param = rnic_conn_defaults();
-	ret = RNIC_COPY_IN(param, given, rnr_timer);
+	ret = RNIC_COPY_IN(param, given, listener_wait_ms);
 	if (ret < 0)
 		return ret;
 	param->initiator_depth =

@@ -842,6 +842,8 @@ struct rnic_conn_param {
 	uint8_t retry_count; /**< Resends before RNIC_STATUS_RETRY_EXCEEDED. Up to 7. */
 	uint8_t rnr_retry;   /**< Resends to a peer that has no receive; 7 has no limit. */
 	uint8_t rnr_timer;   /**< How long the peer waits then, as InfiniBand codes it. Up to 31. */
+	/** Shared memory: how long rnic_connect() keeps trying while nothing listens. */
+	uint32_t listener_wait_ms;
 };
 
 RNIC_INLINE struct rnic_conn_param

@@ -28,9 +28,9 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
-DEADLINE = 120
+DEADLINE = int(os.environ.get("RNIC_TEST_DEADLINE", 120))
 NOBODY = 65534
-NOBODY_THERE = r"Couldn't connect|refused|nothing listens|REJECTED|Unexpected CM event"
+NOBODY_THERE = r"Couldn't connect|refused|no connection with|REJECTED|UNREACHABLE|Unexpected CM event"
 
 # The emulated cards of one test run see each other, and no others.
 os.environ.setdefault("RNIC_EMU_NETWORK", f"test-{os.getpid()}")

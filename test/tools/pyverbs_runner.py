@@ -16,8 +16,8 @@ def on_loopback(case, device: str, port: int, gid_index: int) -> None:  # type: 
 
 
 def main(report: str, modules: list[str]) -> None:
-    sys.path.insert(0, ".")
-    importlib.import_module("tests.args_parser").parser.parse_args()
+    sys.path[:0] = [".", "tests"]
+    importlib.import_module("args_parser").parser.parse_args()
     importlib.import_module("tests.base").RDMATestCase._get_ip_mac = on_loopback
     outcomes = {}
     for module in modules:

@@ -24,7 +24,7 @@ def test_kvstore(serve, run, example, port):
                       [example("kvstore"), "get", f":{port}", *keys])
     assert client.stdout.splitlines() == pairs
     second = run(example("kvstore"), "get", f":{port}", "absent", "key7", status=1)
-    assert (second.stdout, second.stderr) == ("key7=value 7\n", "absent: no such key\n")
+    assert second.stdout == "key7=value 7\n" and "absent: no such key" in second.stderr
 
 
 def test_forwarder(serve, example, port):

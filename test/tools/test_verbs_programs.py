@@ -92,8 +92,8 @@ def test_ucmatose(pair, port):
     assert "return status 0" in client.stdout
 
 
-def test_udaddy(pair, port):
-    _, client = pair(f"udaddy -b {HOST} -p {port}", f"udaddy -s {HOST} -p {port}")
+def test_udaddy(pair):
+    _, client = pair(f"udaddy -b {HOST}", f"udaddy -s {HOST}")
     assert "return status 0" in client.stdout
 
 
