@@ -77,7 +77,7 @@ def await_listener(server: subprocess.Popen[bytes], port: int) -> None:
     deadline = time.monotonic() + START_TIMEOUT
     while f":{port:04X} 00000000:0000 0A" not in Path("/proc/net/tcp").read_text():
         if server.poll() is not None or time.monotonic() > deadline:
-            raise CannotRun(f"ucx_perftest does not listen on port {port}")
+            raise CannotRun(f"{server.args!r} does not listen on port {port}")
         time.sleep(0.005)
 
 

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A row of the soft device's benchmark, and how it is measured."""
 
+import argparse
+import fnmatch
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
-from common import Target, show
+from common import Table, Target, show, verdict
 
 # Makes one measurement, in the unit of its row.
 Probe = Callable[[], float]
@@ -62,3 +64,42 @@ def measure(row: Row, rounds: int, verbose: bool) -> Finding:
     name = pick(peers, key=lambda each: median(peers[each]))
     ratio = median(our / their for our, their in zip(ours, peers[name]))
     return Finding(median(ours), ratio, median(peers[name]), name)
+
+
+def select(rows: list[Row], patterns: list[str], parser: argparse.ArgumentParser) -> list[Row]:
+    """A pattern is a row's name, its leading parts, or a glob."""
+    wanted = set() if patterns else {row.name for row in rows}
+    for pattern in (each.strip().lower() for each in patterns):
+        names = {row.name for row in rows
+                 if fnmatch.fnmatchcase(row.name, pattern) or row.name.startswith(pattern + ".")}
+        if not names:
+            parser.error(f"no row matches {pattern!r}; --list shows them")
+        wanted |= names
+    return [row for row in rows if row.name in wanted]
+
+
+def run_rows(title: str, description: str, all_rows: list[Row], arguments: list[str]) -> int:
+    """The main() of a benchmark that is a list of rows."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("rows", nargs="*", metavar="ROW",
+                        help="such as shm, shm.send_8 or 'shm.size.write_*' (default: all)")
+    parser.add_argument("--rounds", type=int, default=5, help="(default: 5)")
+    parser.add_argument("--list", action="store_true", help="print the rows' names")
+    parser.add_argument("--verbose", action="store_true", help="print every measurement")
+    options = parser.parse_args(arguments)
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    rows = select(all_rows, options.rows, parser)
+    if options.list:
+        print("\n".join(row.name for row in rows))
+        return 0
+    table = Table(f"{title}: medians of interleaved rounds",
+                  ["row", "unit", "rnic", "peer", "best peer"])
+    for row in rows:
+        if sys.stderr.isatty() and not options.verbose:
+            print(f"\r\033[K{row.name}\r", end="", file=sys.stderr, flush=True)
+        found = measure(row, options.rounds, options.verbose)
+        table.add([row.name, row.unit, found.ours, found.peer, found.peer_name], found.result,
+                  row.target, "x" if row.peers else "")
+    table.print()
+    return verdict([table])
