@@ -89,26 +89,17 @@ describe(struct cxgb4_adapter *adapter)
 	const struct cxgb4_resources *res = &adapter->res;
 	struct rnic_dev_info *info = &adapter->hw.dev.info;
 
-	info->transport = RNIC_TRANSPORT_IWARP;
-	info->caps = RNIC_CAP_RC | RNIC_CAP_READ | RNIC_CAP_CQ_WAKEUP | RNIC_CAP_SOLICITED |
-		     RNIC_CAP_CONNECT | (res->write_with_imm ? RNIC_CAP_WRITE_IMM : 0) |
-		     (rnic_addr_is_ipv4(&adapter->net.ip) ? 0 : RNIC_CAP_IPV6);
+	cxgb4_describe_queues(info);
+	info->caps |= RNIC_CAP_CONNECT | (res->write_with_imm ? RNIC_CAP_WRITE_IMM : 0) |
+		      (rnic_addr_is_ipv4(&adapter->net.ip) ? 0 : RNIC_CAP_IPV6);
 	info->addr = adapter->net.ip;
 	info->mtu = adapter->net.mtu;
 	info->max_qps = res->qids.size / RNIC_SIDES;
 	info->max_cqs = res->qids.size;
 	info->max_mrs = (adapter->stags.count - 1) / 2; /* each may need two keys */
-	info->max_send_depth = CXGB4_MAX_QP_DEPTH;
-	info->max_recv_depth = CXGB4_MAX_QP_DEPTH;
-	info->max_cq_depth = CXGB4_MAX_CQ_DEPTH;
-	info->max_send_sge = T4_MAX_SEND_SGE;
-	info->max_recv_sge = T4_MAX_RECV_SGE;
-	info->max_read_sge = 1;
-	info->max_inline = T4_MAX_SEND_INLINE;
 	info->max_initiator_depth = RTE_MIN(res->max_read_depth, (uint32_t)MPA_MAX_DEPTH);
 	info->max_responder_depth = info->max_initiator_depth;
 	info->max_private_data = CXGB4_MAX_PRIVATE_DATA;
-	info->max_message = CXGB4_MAX_MESSAGE;
 	info->max_mr_length = adapter->chip == CHELSIO_T5 ? T5_MAX_MR_SIZE : INT64_MAX;
 }
 

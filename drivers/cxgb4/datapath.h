@@ -81,6 +81,7 @@ struct cxgb4_completion_queue {
 };
 
 /* sizes.c: sizes leave out the status page. */
+void cxgb4_describe_queues(struct rnic_dev_info *info);
 uint32_t cxgb4_ring_slots(const struct rnic_qp_conf *conf, enum rnic_side side);
 uint32_t cxgb4_cq_entries(uint32_t depth);
 /* How many CQEs the card can write before the first is polled. */
@@ -99,8 +100,8 @@ void cxgb4_qp_start(struct cxgb4_queue_pair *qp, void *sq_ring, void *rq_ring);
 /* poll.c: sets the CQ's poll function. The doorbell must be set, and the ring zeroed. */
 void cxgb4_cq_start(struct cxgb4_completion_queue *cq, void *ring, uint32_t entries);
 int cxgb4_cq_arm(struct rnic_cq *cq, bool solicited_only);
-/* By the owner: takes the CQEs of a QP that is being destroyed out of the ring. */
-void cxgb4_cq_forget(struct cxgb4_completion_queue *cq, const struct cxgb4_queue_pair *qp);
+/* By the owner: takes the CQEs of a QP that is being destroyed out of its CQs. */
+void cxgb4_qp_stop(const struct cxgb4_queue_pair *qp);
 
 /* errors.c: what the status of a CQE means. */
 struct cxgb4_error {

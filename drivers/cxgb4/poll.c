@@ -330,8 +330,8 @@ previous(const struct cxgb4_completion_queue *cq, struct cxgb4_cqe *cqe)
 }
 
 /* The other CQEs move up, so the room that the QP had reserved is free again at once. */
-void
-cxgb4_cq_forget(struct cxgb4_completion_queue *cq, const struct cxgb4_queue_pair *qp)
+static void
+forget(struct cxgb4_completion_queue *cq, const struct cxgb4_queue_pair *qp)
 {
 	struct cxgb4_cq_cursor newest = {cq->next, cq->generation};
 	struct cxgb4_cqe *from, *to;
@@ -354,4 +354,14 @@ cxgb4_cq_forget(struct cxgb4_completion_queue *cq, const struct cxgb4_queue_pair
 	}
 	for (; dropped; dropped--)
 		move_to(cq, cq->next + 1);
+}
+
+void
+cxgb4_qp_stop(const struct cxgb4_queue_pair *qp)
+{
+	const struct rnic_qp_conf *conf = &qp->hw.qp.conf;
+
+	forget(cxgb4_completion_queue(conf->cq), qp);
+	if (conf->recv_cq != conf->cq)
+		forget(cxgb4_completion_queue(conf->recv_cq), qp);
 }

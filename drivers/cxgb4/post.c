@@ -11,6 +11,7 @@
 #define SLOT_INLINE  (SGE_EQ_IDXSIZE - DATA_OFFSET)
 #define MAX_DOORBELL T4_MAX(DB_PIDX)
 #define ONE_SGE_WQE  (DATA_OFFSET + sizeof(struct fw_ri_sge))
+#define LIST_PADDING 8 /* makes a SEND or WRITE whole units of 16 bytes */
 #define ONE_SGE_RECV (sizeof(struct fw_ri_recv_wr) + sizeof(struct fw_ri_sge))
 
 _Static_assert(sizeof(struct fw_ri_rdma_write_wr) == DATA_OFFSET, "SEND and WRITE share code");
@@ -208,6 +209,7 @@ put_short_message(struct cxgb4_queue_pair *qp, union cxgb4_slot *wqe, const stru
 		put_message(qp, wqe, wr, opcode, position, length, ONE_SGE_WQE);
 		put_data_header(&wqe->send.data, FW_RI_DATA_ISGL, 1, 0);
 		put_sge(wqe->bytes + DATA_OFFSET, &wr->sge);
+		memset(wqe->bytes + ONE_SGE_WQE, 0, LIST_PADDING);
 	}
 	return true;
 }
@@ -288,10 +290,12 @@ put_long_send(struct cxgb4_queue_pair *qp, const struct rnic_wr *wr, uint64_t po
 			return 0;
 		put_read(qp, wqe, wr, sges, position);
 	} else {
-		if (is_inline || length == 0)
+		if (is_inline || length == 0) {
 			bytes += put_inline(&wqe->send.data, sges, count, length);
-		else
+		} else {
 			bytes += put_list(&wqe->send.data, sges, count);
+			memset(RTE_PTR_ADD(wqe, bytes), 0, LIST_PADDING);
+		}
 		put_message(qp, wqe, wr, wr->opcode, position, length, bytes);
 	}
 	return commit(ring, wqe, bytes, rnic_wq_entry(&qp->hw.wq[RNIC_SIDE_SEND], position));

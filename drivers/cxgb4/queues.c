@@ -266,8 +266,6 @@ cxgb4_qp_destroy(struct rnic_qp *base)
 {
 	struct cxgb4_qp *qp = cxgb4_qp(base);
 
-	cxgb4_cq_forget(&cq_of(qp, RNIC_SIDE_SEND)->path, &qp->path);
-	if (cq_of(qp, RNIC_SIDE_RECV) != cq_of(qp, RNIC_SIDE_SEND))
-		cxgb4_cq_forget(&cq_of(qp, RNIC_SIDE_RECV)->path, &qp->path);
+	cxgb4_qp_stop(&qp->path);
 	free_qp(cxgb4_adapter(base->dev), qp);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The sizes of RDMA rings.
+ * The limits of the data path, and the sizes of its rings.
  */
 
 #include "datapath.h"
@@ -9,6 +9,21 @@
 #define MIN_CQ_ENTRIES 64
 
 #define CQ_ALIGN 16
+
+void
+cxgb4_describe_queues(struct rnic_dev_info *info)
+{
+	info->transport = RNIC_TRANSPORT_IWARP;
+	info->caps = RNIC_CAP_RC | RNIC_CAP_READ | RNIC_CAP_CQ_WAKEUP | RNIC_CAP_SOLICITED;
+	info->max_send_depth = CXGB4_MAX_QP_DEPTH;
+	info->max_recv_depth = CXGB4_MAX_QP_DEPTH;
+	info->max_cq_depth = CXGB4_MAX_CQ_DEPTH;
+	info->max_send_sge = T4_MAX_SEND_SGE;
+	info->max_recv_sge = T4_MAX_RECV_SGE;
+	info->max_read_sge = 1;
+	info->max_inline = T4_MAX_SEND_INLINE;
+	info->max_message = CXGB4_MAX_MESSAGE;
+}
 
 /*
  * Linux gives each entry room for the longest WQE that the chip has. Room for the longest that

@@ -10,6 +10,11 @@ mock_vfio = declare_dependency(
     sources: files('mock_vfio.c'),
     link_args: '-Wl,--wrap=ioctl,--wrap=open64',
 )
+cxgb4_rig = declare_dependency(
+    sources: files('cxgb4_rig.c'),
+    include_directories: '.',
+    dependencies: cxgb4_dep,
+)
 
 # NAME is built from test_NAME.c, with the whole library and the further dependencies listed.
 unit_tests = {
