@@ -139,7 +139,7 @@ dump_cqe(const struct t4_cqe *cqe, FILE *out)
 	fprintf(out, "%s %s status=0x%x", side_names[T4_GET(CQE_TYPE, header)],
 		opcodes[opcode] ? opcodes[opcode] : "unknown", T4_GET(CQE_STATUS, header));
 	if (header & CQE_TYPE)
-		fprintf(out, " index=%u\n", le16toh(cqe->cidx));
+		fprintf(out, " index=%u\n", cqe->cidx);
 	else if (opcode == FW_RI_READ_RESP)
 		fprintf(out, " stag=0x%x\n", be32toh(cqe->stag));
 	else

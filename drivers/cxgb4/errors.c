@@ -83,6 +83,9 @@ cxgb4_explain_cqe(const struct t4_cqe *cqe)
 
 	if (!error.text)
 		return (struct cxgb4_error)CARD(DDP_LOCAL, "the card reported an unknown error");
+	/* Linux takes a receive's T4_ERR_BOUND for a wrong length too. */
+	if (is_receive(header) && T4_GET(CQE_STATUS, header) == T4_ERR_BOUND)
+		return errors[T4_ERR_PDU_LEN_ERR];
 	if (tagged && error.cause == RDMAP_TERM_BOUNDS)
 		error.cause = RDMAP_TERM_TAGGED_BOUNDS;
 	if (tagged && error.cause == RDMAP_TERM_UNTAGGED_VERSION)
@@ -107,7 +110,7 @@ cxgb4_blame(struct cxgb4_queue_pair *qp, const struct t4_cqe *cqe)
 	if (code == T4_ERR_SUCCESS || is_peers(header))
 		return;
 	if (header & CQE_TYPE)
-		rnic_wq_blame(&qp->hw.wq[RNIC_SIDE_SEND], le16toh(cqe->cidx), status, code);
+		rnic_wq_blame(&qp->hw.wq[RNIC_SIDE_SEND], cqe->cidx, status, code);
 	else if (is_receive(header) && code != T4_ERR_OUT_OF_RQE)
 		rnic_wq_blame(&qp->hw.wq[RNIC_SIDE_RECV], be32toh(cqe->msn) - 1, status, code);
 }

@@ -5,7 +5,8 @@ library_parts += static_library('rnic_cxgb4',
           'errors.c', 'firmware.c', 'ingress.c', 'l2t.c', 'mbox.c', 'messages.c', 'mr.c',
           'passive.c', 'poll.c', 'port.c', 'post.c', 'queues.c', 'sizes.c', 'stream.c', 'tcp.c'),
     # Descriptors are built and read through several views of the same ring memory.
-    c_args: '-fno-strict-aliasing',
+    # Vectorising their few words costs more instructions than it saves.
+    c_args: ['-fno-strict-aliasing', '-fno-tree-vectorize', '-fno-tree-slp-vectorize'],
     dependencies: [cm_dep, engine_dep, pmd_dep, vfio_dep],
 )
 drivers += 'cxgb4'

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * Polling. A run of CQEs with one header is taken in a loop that looks its QP up once, and that
- * stops at the first CQE which is not exactly the one expected. Such a CQE goes out of line: it is
- * a READ's, has overtaken a READ, reports an error or is corrupt.
+ * stops at the first CQE which is not exactly the one expected. Such a CQE goes out of line: it has
+ * overtaken another, reports an error or is corrupt.
  */
 
 #include "datapath.h"
@@ -29,50 +29,84 @@ is_kind(uint32_t header, uint32_t kinds)
 /* The card may change a CQE at any time, so what is checked is read once. */
 #define CQE_FIELD(cqe, field) __atomic_load_n(&(cqe)->body.field, __ATOMIC_RELAXED)
 
+/* What does not change within a run. */
+struct run {
+	__be32 header;
+	uint8_t generation;
+	const struct cxgb4_cqe *last; /* it ends before this */
+};
+
+_Static_assert(RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN, "complete() widens members to whole words");
+
+/* A success, in few stores. */
 static __rte_always_inline void
-complete_send(struct rnic_wc *wc, const struct rnic_wq_entry *entry, uint32_t qp_num)
+complete(struct rnic_wc *wc, uint64_t id, uint32_t qp_num, uint8_t opcode, uint32_t length)
 {
-	*wc = (struct rnic_wc){
-		.id = entry->id,
-		.qp_num = qp_num,
-		.opcode = entry->opcode,
-		.length = entry->length,
-	};
+	const uint64_t words[] = {id, qp_num, length, 0};
+
+	for (size_t i = 0; i < RTE_DIM(words); i++)
+		memcpy(RTE_PTR_ADD(wc, i * sizeof(*words)), &words[i], sizeof(*words));
+	wc->opcode = opcode;
 }
 
 static __rte_always_inline bool
-run_goes_on(const struct cxgb4_cqe *cqe, const struct cxgb4_cqe *last, uint8_t generation,
-	    __be32 header)
+run_goes_on(const struct run *run, const struct cxgb4_cqe *cqe)
 {
-	return cqe != last && cxgb4_cqe_is_new(cqe, generation) && CQE_FIELD(cqe, header) == header;
+	return cqe != run->last && cxgb4_cqe_is_new(cqe, run->generation) &&
+	       cqe->body.header == run->header;
 }
 
 static __rte_always_inline void
-take_sends(const struct cxgb4_completion_queue *cq, struct rnic_hw_qp *qp, __be32 header,
-	   struct progress *at, const struct cxgb4_cqe *last)
+take_sends(struct rnic_hw_qp *qp, const struct run *run, struct progress *at)
 {
 	struct rnic_wq *sq = &qp->wq[RNIC_SIDE_SEND];
+	uint32_t num = qp->qp.num;
 	uint64_t tail = sq->tail;
 
 	do {
-		uint16_t index = le16toh(CQE_FIELD(at->cqe, cidx));
+		uint32_t index = CQE_FIELD(at->cqe, cidx);
 		const struct rnic_wq_entry *entry = rnic_wq_entry(sq, index);
-		uint64_t span = (uint16_t)(index - tail) + 1;
+		uint64_t before = (uint16_t)(index - tail);
 
-		if (unlikely(span != entry->span || tail + span > sq->head))
+		if (unlikely(before + 1 != entry->span || tail + before >= sq->head))
 			break;
-		tail += span;
+		tail += before + 1;
 		if (entry->flags & RNIC_WR_SIGNALED)
-			complete_send(at->wc++, entry, qp->qp.num);
-	} while (run_goes_on(++at->cqe, last, cq->generation, header));
+			complete(at->wc++, entry->id, num, entry->opcode, 0);
+	} while (run_goes_on(run, ++at->cqe));
+	rnic_wq_set_tail(sq, tail);
+}
+
+/* READs with nothing before them but sends that get no CQE. */
+static __rte_always_inline void
+take_reads(struct cxgb4_queue_pair *qp, const struct run *run, struct progress *at)
+{
+	struct rnic_wq *sq = &qp->hw.wq[RNIC_SIDE_SEND];
+	uint64_t tail = sq->tail;
+
+	do {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(sq, tail);
+		uint64_t read = tail;
+
+		if (unlikely(qp->reads == 0 || at->cqe->body.stag == RTE_BE32(T4_STAG_RTR)))
+			break;
+		while (entry->opcode != RNIC_OP_READ && entry->span == 0)
+			entry = rnic_wq_entry(sq, ++read);
+		if (unlikely(entry->opcode != RNIC_OP_READ))
+			break;
+		tail = read + 1;
+		qp->reads--;
+		if (entry->flags & RNIC_WR_SIGNALED)
+			complete(at->wc++, entry->id, qp->hw.qp.num, RNIC_OP_READ, entry->length);
+	} while (run_goes_on(run, ++at->cqe));
 	rnic_wq_set_tail(sq, tail);
 }
 
 static __rte_always_inline void
-take_receives(const struct cxgb4_completion_queue *cq, struct rnic_hw_qp *qp, __be32 header,
-	      struct progress *at, const struct cxgb4_cqe *last, bool immediate)
+take_receives(struct rnic_hw_qp *qp, const struct run *run, struct progress *at, bool immediate)
 {
 	struct rnic_wq *rq = &qp->wq[RNIC_SIDE_RECV];
+	uint32_t num = qp->qp.num;
 	uint64_t tail = rq->tail;
 
 	do {
@@ -80,45 +114,54 @@ take_receives(const struct cxgb4_completion_queue *cq, struct rnic_hw_qp *qp, __
 		uint32_t length = be32toh(CQE_FIELD(at->cqe, len));
 
 		/* The card checks only four bits of the MSN. */
-		if (unlikely(tail == rq->head ||
-			     be32toh(CQE_FIELD(at->cqe, msn)) != (uint32_t)(tail + 1) ||
+		if (unlikely(tail == rq->head || be32toh(at->cqe->body.msn) != (uint32_t)(tail + 1) ||
 			     (!immediate && length > entry->length)))
 			break;
 		tail++;
-		*at->wc++ = (struct rnic_wc){
-			.id = entry->id,
-			.qp_num = qp->qp.num,
-			.opcode = immediate ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
-			.flags = immediate ? RNIC_WC_IMM : 0,
-			.length = length,
-			.imm = immediate ? be32toh(at->cqe->body.imm_data32) : 0,
-		};
-	} while (run_goes_on(++at->cqe, last, cq->generation, header));
+		complete(at->wc, entry->id, num, immediate ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
+			 length);
+		if (immediate) {
+			at->wc->flags = RNIC_WC_IMM;
+			at->wc->imm = be32toh(at->cqe->body.imm_data32);
+		}
+		at->wc++;
+	} while (run_goes_on(run, ++at->cqe));
 	rnic_wq_set_tail(rq, tail);
+}
+
+static __rte_always_inline struct cxgb4_queue_pair *
+find_qp(const struct cxgb4_completion_queue *cq, uint32_t header, enum rnic_side side)
+{
+	_Static_assert(offsetof(struct cxgb4_queue_pair, hw) == 0, "NULL stays NULL");
+	return (struct cxgb4_queue_pair *)rnic_qp_table_find(&cq->qps, T4_GET(CQE_QPID, header), side,
+							     &cq->hw);
 }
 
 /* Takes the run of ordinary CQEs that starts at `at` and ends before `last`, which may be empty. */
 static __rte_always_inline void
 take_run(const struct cxgb4_completion_queue *cq, struct progress *at, const struct cxgb4_cqe *last)
 {
-	__be32 raw = CQE_FIELD(at->cqe, header);
-	uint32_t header = be32toh(raw);
-	uint32_t num = T4_GET(CQE_QPID, header);
-	struct rnic_hw_qp *qp;
+	const struct run run = {CQE_FIELD(at->cqe, header), cq->generation, last};
+	uint32_t header = be32toh(run.header);
+	struct cxgb4_queue_pair *qp;
 
-	if (is_kind(header, SEND_KINDS)) {
-		qp = rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_SEND, &cq->hw);
-		if (likely(qp && !cxgb4_queue_pair(&qp->qp)->irregular))
-			take_sends(cq, qp, raw, at, last);
-	} else if (is_kind(header, RECEIVE_KINDS)) {
-		qp = rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_RECV, &cq->hw);
-		if (unlikely(!qp || cxgb4_queue_pair(&qp->qp)->faulty))
+	if (is_kind(header, RECEIVE_KINDS)) {
+		qp = find_qp(cq, header, RNIC_SIDE_RECV);
+		if (unlikely(!qp || qp->faulty))
 			return;
 		if (T4_GET(CQE_OPCODE, header) == FW_RI_WRITE_IMMEDIATE)
-			take_receives(cq, qp, raw, at, last, true);
+			take_receives(&qp->hw, &run, at, true);
 		else
-			take_receives(cq, qp, raw, at, last, false);
+			take_receives(&qp->hw, &run, at, false);
+		return;
 	}
+	qp = find_qp(cq, header, RNIC_SIDE_SEND);
+	if (unlikely(!qp || qp->irregular))
+		return;
+	if (is_kind(header, SEND_KINDS))
+		take_sends(&qp->hw, &run, at);
+	else if ((header & CQE_KIND) == FW_RI_READ_RESP)
+		take_reads(qp, &run, at);
 }
 
 /* Gives the completions of the finished requests at the tail of a send queue, in their order. */
@@ -143,7 +186,7 @@ retire_in_order(struct cxgb4_completion_queue *cq, struct cxgb4_queue_pair *qp, 
 				cq->unfinished = qp;
 				break;
 			}
-			complete_send(wc++, entry, qp->hw.qp.num);
+			complete(wc++, entry->id, qp->hw.qp.num, entry->opcode, is_read ? entry->length : 0);
 		}
 		reads_done -= is_read;
 		acked -= acked != 0;
@@ -206,18 +249,14 @@ take_irregular(struct cxgb4_completion_queue *cq, const struct cxgb4_cqe *cqe, s
 	       const struct rnic_wc *wc_end)
 {
 	uint32_t header = be32toh(CQE_FIELD(cqe, header));
-	uint32_t num = T4_GET(CQE_QPID, header);
-	struct rnic_hw_qp *sender = rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_SEND, &cq->hw);
-	struct rnic_hw_qp *hw =
-		sender ? sender : rnic_qp_table_find(&cq->qps, num, RNIC_SIDE_RECV, &cq->hw);
-	struct cxgb4_queue_pair *qp;
+	struct cxgb4_queue_pair *sender = find_qp(cq, header, RNIC_SIDE_SEND);
+	struct cxgb4_queue_pair *qp = sender ?: find_qp(cq, header, RNIC_SIDE_RECV);
 	bool noted = false;
 
-	if (unlikely(!hw)) {
-		take_stray(cq, num);
+	if (unlikely(!qp)) {
+		take_stray(cq, T4_GET(CQE_QPID, header));
 		return wc;
 	}
-	qp = cxgb4_queue_pair(&hw->qp);
 	/* The control path hears of a Terminate too. */
 	if (unlikely(qp->faulty || T4_GET(CQE_OPCODE, header) == FW_RI_TERMINATE))
 		return wc;
@@ -227,7 +266,7 @@ take_irregular(struct cxgb4_completion_queue *cq, const struct cxgb4_cqe *cqe, s
 			return wc;
 		noted = sender && note_read(qp);
 	} else if (is_kind(header, SEND_KINDS)) {
-		noted = sender && note_send(qp, le16toh(CQE_FIELD(cqe, cidx)));
+		noted = sender && note_send(qp, CQE_FIELD(cqe, cidx));
 	}
 	if (likely(noted))
 		return retire_in_order(cq, qp, wc, wc_end);

@@ -28,7 +28,7 @@ struct rnic_wq_entry {
 	uint8_t opcode; /* enum rnic_opcode; not kept for receives */
 	uint8_t flags;  /* enum rnic_wr_flag in the low four bits; the rest are the driver's */
 	uint16_t span;  /* the driver's */
-	uint32_t length;
+	uint32_t length; /* of a receive, a READ or an atomic */
 };
 
 /* A send or receive queue. It is the owner's, but any thread may read `head` and `tail`. */
