@@ -32,16 +32,25 @@ serve(void *argument __rte_unused)
 }
 
 int
-copy_server_start(void **state __rte_unused)
+copy_server_start_card(const struct emu_card *card, const char *option, const char *value)
 {
 	snprintf(copy_server_path, sizeof(copy_server_path), "@rnic-test-%d-%ju", getpid(),
 		 (uintmax_t)rnic_now_ns());
-	dev = (struct emu_dev){.card = &copy_card, .log = tmpfile()};
+	dev = (struct emu_dev){.card = card, .log = tmpfile()};
+	for (size_t i = 0; option && card->options[i].name; i++)
+		if (strcmp(card->options[i].name, option) == 0)
+			dev.options[i] = value;
 	if (!dev.log || !emu_dev_start(&dev) ||
 	    !emu_listener_open(&listener, &dev, copy_server_path))
 		return -1;
 	running = true;
 	return -pthread_create(&thread, NULL, serve, NULL);
+}
+
+int
+copy_server_start(void **state __rte_unused)
+{
+	return copy_server_start_card(&copy_card, NULL, NULL);
 }
 
 int
@@ -59,7 +68,7 @@ copy_server_stop(void **state __rte_unused)
 const char *
 copy_server_log(void)
 {
-	static char text[BUFSIZ];
+	static char text[1 << 20];
 	ssize_t length = pread(fileno(dev.log), text, sizeof(text) - 1, 0);
 
 	text[RTE_MAX(length, 0)] = '\0';

@@ -14,6 +14,9 @@ extern char copy_server_path[];
 int copy_server_start(void **state);
 int copy_server_stop(void **state);
 
+/* Starts it with another card. `option` may be NULL. */
+int copy_server_start_card(const struct emu_card *card, const char *option, const char *value);
+
 /* What it has printed since it started. */
 const char *copy_server_log(void);
 

@@ -6,6 +6,7 @@ copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
     dependencies: emu_server_dep,
 )
+t6_host = declare_dependency(sources: files('t6_host.c'), dependencies: [copy_server, t6_dep])
 mock_vfio = declare_dependency(
     sources: files('mock_vfio.c'),
     link_args: '-Wl,--wrap=ioctl,--wrap=open64',
@@ -25,6 +26,7 @@ unit_tests = {
     'probe': [mock_driver],
     'rnicdev': [mock_driver],
     'soft': [],
+    't6_card': [t6_host],
     'vfio_kernel': [mock_vfio],
     'vfio_protocol': [copy_server],
     'vfio_user': [copy_server],
