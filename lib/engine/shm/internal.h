@@ -90,6 +90,8 @@ struct shm_tx {
 	bool is_grown;       /* it is in the worker's `grown` */
 	uint32_t answer_head, answer_tail;
 
+	const uint64_t *zeroed; /* where the next batch is expected to end, and a 0 is ready */
+
 	/* The first header of the batch being written, which is stored last. */
 	uint64_t *unpublished;
 	uint64_t first_header;
@@ -304,11 +306,16 @@ shm_tx_watch(struct shm_tx *tx)
 		shm_task_start(tx->end.conn->worker, &tx->task);
 }
 
-/* Publishes a batch of records, which end at `end->position`. */
+/* Publishes a batch of records, which end at the lane's position. */
 static __rte_always_inline void
-shm_publish(const struct shm_end *end, uint64_t *first, uint64_t header)
+shm_publish(struct shm_tx *tx, uint64_t *first, uint64_t header)
 {
-	SHM_STORE(*shm_record_at(end, end->position), 0);
+	const struct shm_end *end = &tx->end;
+	uint64_t *next = shm_record_at(end, end->position);
+
+	if (next != tx->zeroed)
+		SHM_STORE(*next, 0);
+	tx->zeroed = NULL;
 	/* Release: whoever sees the header sees the whole batch, and the zero behind it. */
 	SHM_RELEASE(*first, header);
 	/* Keeps that store before this load; who parks a lane calls shm_barrier_everywhere(). */

@@ -5,8 +5,8 @@
 
 #include "copy.h"
 
-/* About two round trips between cores. */
-#define PATIENCE_POLLS 64
+/* A few round trips between distant cores. */
+#define PATIENCE_POLLS 256
 /* Longer requests are queued, and take turns. */
 #define MAX_DIRECT (64U << 10)
 
@@ -56,14 +56,15 @@ post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 	bool answered = !qp->sq.fetching && tx->answer_head == tx->answer_tail &&
 			shm_reliable(conn) && (tx->patience || tx->acked == tx->end.position) &&
 			shm_tx_take_heard(tx);
-	uint32_t position = tx->end.position, room = shm_tx_room(tx), i;
+	uint32_t position = tx->end.position, room = shm_tx_room(tx), size, i;
 	uint64_t *const first = shm_record_at(&end, position), *record = first;
 	uint64_t first_header = 0, *header = &first_header, index = qp->sq.posted;
 	struct shm_span span = {SHM_NO_KEY};
 
 	for (i = 0; i < n; i++, wr++) {
-		uint32_t length = wr->sge.length, size = shm_short_size(length);
+		uint32_t length = wr->sge.length;
 
+		size = shm_short_size(length);
 		if (unlikely(!has_form(wr, RNIC_OP_SEND, RNIC_WR_SIGNALED | RNIC_WR_INLINE) ||
 			     length > SHM_MAX_SHORT || size > room ||
 			     !may_read(&span, qp, wr, length)))
@@ -77,8 +78,14 @@ post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 	}
 	if (i == 0)
 		return 0;
+	size = position - tx->end.position;
 	tx->end.position = position;
-	shm_publish(&tx->end, first, first_header);
+	shm_publish(tx, first, first_header);
+	/* The next batch may end in another cache line, which would delay it. Write that now. */
+	if (answered && size <= room) {
+		tx->zeroed = record = shm_record_at(&end, position + size);
+		SHM_STORE(*record, 0);
+	}
 	tx->data_end = position;
 	tx->ring_writes = SHM_RING_WRITES;
 	tx->patience = answered ? PATIENCE_POLLS : 0;

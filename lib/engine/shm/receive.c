@@ -249,6 +249,23 @@ take_write(struct shm_rx *rx, const struct piece *piece, bool first_of_turn)
 }
 
 static enum eng_fault
+answer_read(const struct eng_qp *qp, const struct piece *piece)
+{
+	const struct shm_request *request = &piece->request;
+	const void *from = (void *)(uintptr_t)(request->remote_addr + request->offset);
+	enum eng_fault fault = eng_remote_check(qp, request->key, request->remote_addr,
+						request->total, RNIC_ACCESS_REMOTE_READ);
+
+	if (fault)
+		return fault;
+	if (piece->length >= SHM_MIN_STREAM)
+		shm_stream(piece->payload, from, piece->length);
+	else
+		shm_copy(piece->payload, from, piece->length);
+	return ENG_FAULT_NONE;
+}
+
+static enum eng_fault
 answer_atomic(struct eng_qp *qp, const struct piece *piece)
 {
 	struct rnic_wr wr = {.opcode = piece->opcode, .rkey = piece->request.key};
@@ -278,11 +295,7 @@ take_fetch(struct shm_rx *rx, const struct piece *piece)
 	else if (piece->opcode != RNIC_OP_READ)
 		fault = answer_atomic(qp, piece);
 	else
-		fault = eng_remote_check(qp, request->key, request->remote_addr, request->total,
-					 RNIC_ACCESS_REMOTE_READ)
-				?: eng_remote_read(qp, request->key,
-						   request->remote_addr + request->offset,
-						   piece->payload, piece->length);
+		fault = answer_read(qp, piece);
 	if (fault)
 		return fail(rx, piece->opcode, fault);
 	if (piece->length)
@@ -398,6 +411,13 @@ take_record(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 	return true;
 }
 
+/* A lone message that fills its cache line goes up before we wait for the next line. */
+static __rte_always_inline bool
+ends_line(uint32_t position)
+{
+	return position % 64 == 0;
+}
+
 /* Takes short SENDs straight into a poll's array. Returns the bytes of their records. */
 static __rte_always_inline uint32_t
 take_short_sends(struct shm_rx *rx)
@@ -434,6 +454,8 @@ take_short_sends(struct shm_rx *rx)
 		position += shm_short_size(length);
 		taken++;
 		last = header;
+		if (unlikely(ends_line(position) && wc == cq->direct + 1))
+			break;
 	}
 	if (!last)
 		return 0;
@@ -451,7 +473,7 @@ take_short_sends(struct shm_rx *rx)
 bool
 shm_rx_serve(struct shm_rx *rx)
 {
-	uint32_t moved = 0;
+	uint32_t moved = 0, finished = rx->finished;
 	uint64_t header;
 
 	if (unlikely(rx->refused))
@@ -462,7 +484,8 @@ shm_rx_serve(struct shm_rx *rx)
 		uint32_t bytes = SHM_KIND(header) == SHM_SHORT_SEND ? take_short_sends(rx) : 0;
 
 		moved += bytes;
-		if (bytes ? eng_cq_satisfied(rx->end.conn->qp->conf.recv_cq)
+		if (bytes ? eng_cq_satisfied(rx->end.conn->qp->conf.recv_cq) ||
+				    (rx->finished == finished + 1 && ends_line(rx->end.position))
 			  : !take_record(rx, header, &moved))
 			break;
 	}

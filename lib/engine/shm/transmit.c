@@ -5,7 +5,7 @@
  * responder has finished all that went through the ring.
  */
 
-#include "internal.h"
+#include "copy.h"
 
 /* A small ring that is full of records longer than this gives way to the large one. */
 #define GROW_PAYLOAD 128U
@@ -31,7 +31,7 @@ static void
 publish(struct shm_tx *tx)
 {
 	if (tx->unpublished)
-		shm_publish(&tx->end, tx->unpublished, tx->first_header);
+		shm_publish(tx, tx->unpublished, tx->first_header);
 	tx->unpublished = NULL;
 }
 
@@ -134,31 +134,44 @@ ask_for_piece(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	return advance(tx, size, length, total);
 }
 
-/* Whether the responder can take the message's next bytes from their source, and which. */
-static bool
-find_reference(struct shm_tx *tx, const struct rnic_wr *wr, struct shm_reference *reference)
+/* What is left of the buffer that holds the message's next byte. eng_sq_next() has checked it. */
+static struct rnic_sge
+next_bytes(const struct shm_tx *tx, const struct rnic_wr *wr)
 {
 	const struct rnic_sge *sge = RNIC_WR_SGES(wr);
 	uint32_t offset = tx->offset;
 
 	for (; offset >= sge->length; sge++)
 		offset -= sge->length;
-	*reference = (struct shm_reference){(uintptr_t)sge->addr + offset, sge->lkey,
-					    RTE_MIN(sge->length - offset, SHM_MAX_REFERENCE)};
-	return reference->length > SHM_MAX_SHORT && shm_offer(&tx->end, sge->lkey);
+	return (struct rnic_sge){RTE_PTR_ADD(sge->addr, offset), sge->length - offset, sge->lkey};
 }
 
 static enum shm_step
-send_reference(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total,
-	       const struct shm_reference *reference)
+send_reference(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, struct rnic_sge bytes)
 {
-	uint32_t size = sizeof(*reference);
+	struct shm_reference reference = {(uintptr_t)bytes.addr, bytes.lkey,
+					  RTE_MIN(bytes.length, SHM_MAX_REFERENCE)};
+	uint32_t size = sizeof(reference);
 
 	if (!reserve(tx, size))
 		return SHM_STEP_BLOCKED;
-	memcpy(begin_request(tx, wr, total, size), reference, size);
+	memcpy(begin_request(tx, wr, total, size), &reference, size);
 	emit(tx, SHM_REQUEST + wr->opcode, record_flags(wr) | SHM_BY_REFERENCE, size);
-	return advance(tx, shm_request_size(tx->end.position, size), reference->length, total);
+	return advance(tx, shm_request_size(tx->end.position, size), reference.length, total);
+}
+
+static enum eng_fault
+gather(const struct shm_tx *tx, const struct rnic_wr *wr, void *payload, uint32_t length)
+{
+	if (length >= SHM_MIN_STREAM) {
+		struct rnic_sge bytes = next_bytes(tx, wr);
+
+		if (bytes.length >= length) {
+			shm_stream(payload, bytes.addr, length);
+			return ENG_FAULT_NONE;
+		}
+	}
+	return eng_sq_gather(tx->end.conn->qp, wr, tx->offset, payload, length);
 }
 
 static enum shm_step
@@ -181,7 +194,7 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 		size = shm_request_size(tx->end.position, length);
 		payload = begin_request(tx, wr, total, length);
 	}
-	fault = eng_sq_gather(qp, wr, tx->offset, payload, length);
+	fault = gather(tx, wr, payload, length);
 	if (fault) {
 		eng_sq_fail(qp, qp->sq.started, RNIC_STATUS_LOCAL_PROTECTION, fault);
 		return SHM_STEP_FAILED;
@@ -225,7 +238,6 @@ try_window(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 static enum shm_step
 take_step(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 {
-	struct shm_reference reference;
 	enum shm_step step = SHM_STEP_NO_WINDOW;
 
 	if (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM)
@@ -238,8 +250,12 @@ take_step(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 		return ask_for_piece(tx, wr, total);
 	/* An unreliable request completes at once, so the ring must hold its data. */
 	if (total - tx->offset > SHM_MAX_SHORT && !(wr->flags & RNIC_WR_INLINE) &&
-	    shm_reliable(tx->end.conn) && find_reference(tx, wr, &reference))
-		return send_reference(tx, wr, total, &reference);
+	    shm_reliable(tx->end.conn)) {
+		struct rnic_sge bytes = next_bytes(tx, wr);
+
+		if (bytes.length > SHM_MAX_SHORT && shm_offer(&tx->end, bytes.lkey))
+			return send_reference(tx, wr, total, bytes);
+	}
 	return send_copy(tx, wr, total);
 }
 
