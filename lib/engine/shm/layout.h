@@ -38,6 +38,7 @@
  */
 enum shm_kind {
 	SHM_SHORT_SEND = 1, /* a whole SEND; the payload follows the header */
+	SHM_MAPPED_SEND, /* a whole SEND; a struct shm_reference follows the header */
 	SHM_GROW,           /* the records after this header are in the large ring */
 	SHM_REQUEST,        /* plus enum rnic_opcode: struct shm_request, then the payload */
 };
@@ -81,7 +82,9 @@ struct shm_operands {
 	uint64_t swap;
 };
 
-#define SHM_MAX_SHORT     256U
+/* A longer payload starts a cache line, and goes by reference if it can. */
+#define SHM_MAX_TINY 256U
+#define SHM_MAX_SHORT     1024U
 #define SHM_MAX_REFERENCE (1U << 20)
 #define SHM_SMALL_RING    (8U << 10)
 #define SHM_SMALL_PAYLOAD 1024U
@@ -101,7 +104,7 @@ shm_payload_offset(uint32_t position, uint32_t length)
 {
 	uint32_t offset = SHM_HEADER_SIZE + sizeof(struct shm_request);
 
-	return length > SHM_MAX_SHORT ? offset + (-(position + offset) & 63) : offset;
+	return length > SHM_MAX_TINY ? offset + (-(position + offset) & 63) : offset;
 }
 
 static inline uint32_t

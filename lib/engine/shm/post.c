@@ -36,6 +36,18 @@ may_read(struct shm_span *span, const struct eng_qp *qp, const struct rnic_wr *w
 	return shm_span_check(span, qp, &wr->sge, length, 0);
 }
 
+/* Whether the responder can copy a SEND from its source. `known` is a key for which it can. */
+static __rte_always_inline bool
+may_refer(struct shm_tx *tx, const struct rnic_wr *wr, uint64_t *known)
+{
+	if (wr->flags & RNIC_WR_INLINE || wr->sge.length > SHM_MAX_REFERENCE)
+		return false;
+	if (wr->sge.lkey != *known && !(shm_reliable(tx->end.conn) && shm_offer(&tx->end, wr->sge.lkey)))
+		return false;
+	*known = wr->sge.lkey;
+	return true;
+}
+
 static __rte_always_inline void
 count_started(struct eng_sq *sq, uint32_t count, bool done)
 {
@@ -51,7 +63,7 @@ post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 	struct eng_qp *qp = conn->qp;
 	const struct eng_sq sq = {.tags = qp->sq.tags, .mask = qp->sq.mask};
 	const struct shm_end end = {.ring = tx->end.ring, .mask = tx->end.mask};
-	const uint64_t blank = shm_header(SHM_SHORT_SEND, 0, 0, conn->consumed);
+	const uint64_t heard = shm_header(0, 0, 0, conn->consumed);
 	/* If a reply answered all that we have sent, the next one is likely to as well. */
 	bool answered = !qp->sq.fetching && tx->answer_head == tx->answer_tail &&
 			shm_reliable(conn) && (tx->patience || tx->acked == tx->end.position) &&
@@ -60,18 +72,31 @@ post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 	uint64_t *const first = shm_record_at(&end, position), *record = first;
 	uint64_t first_header = 0, *header = &first_header, index = qp->sq.posted;
 	struct shm_span span = {SHM_NO_KEY};
+	uint64_t mapped_key = SHM_NO_KEY;
 
 	for (i = 0; i < n; i++, wr++) {
 		uint32_t length = wr->sge.length;
 
-		size = shm_short_size(length);
 		if (unlikely(!has_form(wr, RNIC_OP_SEND, RNIC_WR_SIGNALED | RNIC_WR_INLINE) ||
-			     length > SHM_MAX_SHORT || size > room ||
 			     !may_read(&span, qp, wr, length)))
 			break;
+		if (unlikely(length > SHM_MAX_TINY) && may_refer(tx, wr, &mapped_key)) {
+			struct shm_reference reference = {(uintptr_t)wr->sge.addr, wr->sge.lkey,
+							  length};
+
+			size = shm_short_size(sizeof(reference));
+			if (size > room)
+				break;
+			memcpy(record + 1, &reference, sizeof(reference));
+			*header = heard | shm_header(SHM_MAPPED_SEND, 0, sizeof(reference), 0);
+		} else {
+			size = shm_short_size(length);
+			if (unlikely(length > SHM_MAX_SHORT || size > room))
+				break;
+			shm_copy(record + 1, wr->sge.addr, length);
+			*header = heard | shm_header(SHM_SHORT_SEND, 0, length, 0);
+		}
 		eng_sq_record(&sq, index + i, wr, length);
-		shm_copy(record + 1, wr->sge.addr, length);
-		*header = blank | shm_header(0, 0, length, 0);
 		room -= size;
 		position += size;
 		header = record = shm_record_at(&end, position);
@@ -81,6 +106,7 @@ post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 	size = position - tx->end.position;
 	tx->end.position = position;
 	shm_publish(tx, first, first_header);
+	conn->reply_line = answered ? record : NULL;
 	/* The next batch may end in another cache line, which would delay it. Write that now. */
 	if (answered && size <= room) {
 		tx->zeroed = record = shm_record_at(&end, position + size);

@@ -9,6 +9,25 @@
 
 #define SHM_POLLS_PER_TEND 256
 
+/*
+ * A message has come. If a reply is likely, this starts to take its cache line from the peer, which
+ * then overlaps the message's way up to the program and the reply's way down.
+ */
+static __rte_always_inline void
+shm_expect_reply(const struct shm_rx *rx)
+{
+	const void *line = rx->end.conn->reply_line;
+
+	if (!line)
+		return;
+#ifdef RTE_ARCH_X86
+	/* Under DPDK's -march, the builtin would prefetch for reading. */
+	__asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
 /* Gives each busy lane a turn, until a poll of `cq` has enough. Returns whether any had work. */
 static __rte_always_inline bool
 shm_progress(struct shm_worker *worker, const struct eng_cq *cq)
@@ -25,8 +44,11 @@ shm_progress(struct shm_worker *worker, const struct eng_cq *cq)
 		struct shm_rx *rx = (struct shm_rx *)task;
 
 		worker->turn = task->next;
-		if (task->header ? (SHM_LOAD(*task->header) || rx->parked) && shm_rx_poll(rx)
-				 : shm_tx_poll((struct shm_tx *)task)) {
+		if (task->header && SHM_LOAD(*task->header))
+			shm_expect_reply(rx);
+		else if (task->header && !rx->parked)
+			continue;
+		if (task->header ? shm_rx_poll(rx) : shm_tx_poll((struct shm_tx *)task)) {
 			worked = true;
 			/* A lone QP's message goes up at once; its other lane is next. */
 			if (cq->direct != first &&

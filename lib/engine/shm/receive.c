@@ -154,13 +154,17 @@ complete(struct shm_rx *rx, const struct piece *piece)
 
 /* A requester that has closed has flushed its requests, and may have reused their buffers. */
 static bool
-source_withdrawn(const struct shm_rx *rx, const struct piece *piece)
+requester_closed(const struct shm_rx *rx)
 {
-	if (!(piece->flags & SHM_BY_REFERENCE))
-		return false;
 	/* Acquire: our copy comes before this load. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return SHM_LOAD(rx->end.lane->requester_closed);
+}
+
+static bool
+source_withdrawn(const struct shm_rx *rx, const struct piece *piece)
+{
+	return piece->flags & SHM_BY_REFERENCE && requester_closed(rx);
 }
 
 static enum eng_fault
@@ -313,24 +317,27 @@ allowed_opcodes(enum rnic_qp_type type)
 	return type == RNIC_QP_RC ? opcodes | RNIC_OPS_FETCH : opcodes;
 }
 
-/* Leaves `piece->bytes` NULL if they are not in a window: their region has been deregistered. */
+/* NULL if the bytes are not in a window: their region has been deregistered. */
+static __rte_always_inline const uint8_t *
+follow_reference(const struct shm_rx *rx, const void *payload, uint32_t *length)
+{
+	const struct shm_reference *reference = payload;
+	const struct shm_window *window = shm_window_find(rx->end.channel, SHM_LOAD(reference->key));
+	uint64_t addr = SHM_LOAD(reference->addr);
+
+	*length = SHM_LOAD(reference->length);
+	if (!window || !shm_within(addr - window->start, *length, window->length))
+		return NULL;
+	return window->bytes + (addr - window->start);
+}
+
 static bool
 read_reference(const struct shm_rx *rx, struct piece *piece)
 {
-	const struct shm_window *window;
-	struct shm_reference reference;
-
-	if (piece->length != sizeof(reference) || eng_op_fetches(piece->opcode))
+	if (piece->length != sizeof(struct shm_reference) || eng_op_fetches(piece->opcode))
 		return false;
-	memcpy(&reference, piece->payload, sizeof(reference));
-	/* Keeps the compiler from loading the members again. */
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	window = shm_window_find(rx->end.channel, reference.key);
-	piece->length = reference.length;
-	piece->bytes = NULL;
-	if (window && shm_within(reference.addr - window->start, reference.length, window->length))
-		piece->bytes = window->bytes + (reference.addr - window->start);
-	return reference.length <= SHM_MAX_REFERENCE;
+	piece->bytes = follow_reference(rx, piece->payload, &piece->length);
+	return piece->length <= SHM_MAX_REFERENCE;
 }
 
 /* Returns false if no requester would write this record. */
@@ -344,12 +351,18 @@ read_piece(const struct shm_rx *rx, uint64_t header, struct piece *piece)
 
 	piece->flags = SHM_FLAGS(header);
 	piece->length = length;
-	if (SHM_KIND(header) == SHM_SHORT_SEND) {
+	if (SHM_KIND(header) == SHM_SHORT_SEND || SHM_KIND(header) == SHM_MAPPED_SEND) {
 		piece->opcode = RNIC_OP_SEND;
 		piece->last = true;
-		piece->request = (struct shm_request){.total = length};
 		piece->bytes = piece->payload = record + SHM_HEADER_SIZE;
 		piece->size = shm_short_size(length);
+		piece->flags &= SHM_SOLICITED;
+		if (SHM_KIND(header) == SHM_MAPPED_SEND) {
+			piece->flags |= SHM_BY_REFERENCE;
+			if (!read_reference(rx, piece))
+				return false;
+		}
+		piece->request = (struct shm_request){.total = piece->length};
 		return length <= SHM_MAX_SHORT && type != RNIC_QP_UD;
 	}
 	piece->opcode = SHM_KIND(header) - SHM_REQUEST;
@@ -418,16 +431,16 @@ ends_line(uint32_t position)
 	return position % 64 == 0;
 }
 
-/* Takes short SENDs straight into a poll's array. Returns the bytes of their records. */
+/* Takes whole SENDs of one kind straight into a poll's array. Returns the bytes that it moved. */
 static __rte_always_inline uint32_t
-take_short_sends(struct shm_rx *rx)
+take_sends(struct shm_rx *rx, const enum shm_kind kind)
 {
 	struct eng_qp *qp = rx->end.conn->qp;
 	struct eng_cq *cq = qp->conf.recv_cq;
 	const struct eng_rq rq = {.ring = qp->rq->ring, .mask = qp->rq->mask};
 	const struct shm_end end = {.ring = rx->end.ring, .mask = rx->end.mask};
 	const struct rnic_wc blank = {.qp_num = qp->conf.num, .opcode = RNIC_OP_RECV};
-	uint32_t position = rx->end.position, count, bytes;
+	uint32_t position = rx->end.position, count, moved = 0;
 	uint64_t taken = qp->rq->taken, last = 0;
 	struct rnic_wc *wc = cq->direct;
 	struct shm_span span = {SHM_NO_KEY};
@@ -439,19 +452,32 @@ take_short_sends(struct shm_rx *rx)
 		const struct rnic_recv_wr *recv = eng_rq_entry(&rq, taken);
 		/* Acquire: the payload was written before the header. */
 		uint64_t header = SHM_ACQUIRE(*record);
-		uint32_t length = SHM_PAYLOAD(header);
+		const uint8_t *bytes = (const uint8_t *)(record + 1);
+		uint32_t length = SHM_PAYLOAD(header), size = shm_short_size(length);
 
-		if (unlikely((uint16_t)header != SHM_SHORT_SEND || length > SHM_MAX_SHORT ||
-			     recv->list_len || length > recv->sge.length ||
+		if (kind == SHM_SHORT_SEND) {
+			if (unlikely((uint16_t)header != kind || length > SHM_MAX_SHORT))
+				break;
+		} else if ((uint32_t)header != shm_header(kind, 0, sizeof(struct shm_reference), 0) ||
+			   !(bytes = follow_reference(rx, bytes, &length)) ||
+			   length > SHM_MAX_REFERENCE || moved >= SHM_TURN_BYTES) {
+			break;
+		}
+		if (unlikely(recv->list_len || length > recv->sge.length ||
 			     !shm_span_check(&span, qp, &recv->sge, recv->sge.length,
 					     RNIC_ACCESS_LOCAL_WRITE)))
 			break;
+		shm_copy(recv->sge.addr, bytes, length);
+		if (kind == SHM_MAPPED_SEND) {
+			if (requester_closed(rx))
+				break;
+			moved += length;
+		}
 		*wc = blank;
 		wc->id = recv->id;
 		wc->length = length;
 		wc++;
-		shm_copy(recv->sge.addr, record + 1, length);
-		position += shm_short_size(length);
+		position += size;
 		taken++;
 		last = header;
 		if (unlikely(ends_line(position) && wc == cq->direct + 1))
@@ -459,7 +485,7 @@ take_short_sends(struct shm_rx *rx)
 	}
 	if (!last)
 		return 0;
-	bytes = position - rx->end.position;
+	moved += position - rx->end.position;
 	rx->end.position = position;
 	rx->end.conn->heard = SHM_HEARD(last);
 	rx->finished += (uint32_t)(wc - cq->direct);
@@ -467,7 +493,13 @@ take_short_sends(struct shm_rx *rx)
 	cq->direct = wc;
 	if (unlikely(rx->stalled))
 		set_stalled(rx, false);
-	return bytes;
+	return moved;
+}
+
+static __rte_noinline uint32_t
+take_mapped_sends(struct shm_rx *rx)
+{
+	return take_sends(rx, SHM_MAPPED_SEND);
 }
 
 bool
@@ -481,8 +513,12 @@ shm_rx_serve(struct shm_rx *rx)
 	/* Acquire: the record was written before its header. */
 	while (moved < SHM_TURN_BYTES &&
 	       (header = SHM_ACQUIRE(*shm_record_at(&rx->end, rx->end.position)))) {
-		uint32_t bytes = SHM_KIND(header) == SHM_SHORT_SEND ? take_short_sends(rx) : 0;
+		uint32_t bytes = 0;
 
+		if (SHM_KIND(header) == SHM_SHORT_SEND)
+			bytes = take_sends(rx, SHM_SHORT_SEND);
+		else if (SHM_KIND(header) == SHM_MAPPED_SEND)
+			bytes = take_mapped_sends(rx);
 		moved += bytes;
 		if (bytes ? eng_cq_satisfied(rx->end.conn->qp->conf.recv_cq) ||
 				    (rx->finished == finished + 1 && ends_line(rx->end.position))

@@ -127,6 +127,7 @@ struct shm_conn {
 	struct shm_tx *tx; /* NULL if the peer cannot be reached. For UD, the last one used */
 	struct eng_qp *qp;
 	struct shm_worker *worker;
+	const void *reply_line; /* where the next SEND will go, if the last one was a reply */
 	uint32_t consumed; /* our position in the lane in */
 	uint32_t heard;    /* the peer's in the lane out, as its last record told */
 	bool stalled;      /* a lane in waits for a receive or for CQ room */

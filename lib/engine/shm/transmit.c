@@ -8,7 +8,7 @@
 #include "copy.h"
 
 /* A small ring that is full of records longer than this gives way to the large one. */
-#define GROW_PAYLOAD 128U
+#define GROW_PAYLOAD 24U
 /* A piece this long is published at once, so that the responder copies while we do. */
 #define PUBLISH_PAYLOAD 2048U
 #define CONTROLLED_QKEY (1U << 31)
@@ -180,7 +180,7 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	struct eng_qp *qp = tx->end.conn->qp;
 	uint32_t length = RTE_MIN(total - tx->offset, SHM_LARGE_PAYLOAD), size;
 	bool is_short =
-		wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT && qp->conf.type != RNIC_QP_UD;
+		wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT && tx->offset == 0 && qp->conf.type != RNIC_QP_UD;
 	enum shm_step step;
 	enum eng_fault fault;
 	void *payload;
@@ -220,7 +220,7 @@ is_behind_ring(const struct shm_tx *tx, const struct rnic_wr *wr)
 static enum shm_step
 try_window(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 {
-	bool is_short = total <= SHM_MAX_SHORT;
+	bool is_short = total <= SHM_MAX_TINY;
 
 	if (tx->offset == total || (is_short && wr->opcode == RNIC_OP_WRITE_IMM) ||
 	    !shm_window_find(tx->end.channel, wr->rkey))
@@ -249,11 +249,11 @@ take_step(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	if (eng_op_fetches(wr->opcode))
 		return ask_for_piece(tx, wr, total);
 	/* An unreliable request completes at once, so the ring must hold its data. */
-	if (total - tx->offset > SHM_MAX_SHORT && !(wr->flags & RNIC_WR_INLINE) &&
+	if (total - tx->offset > SHM_MAX_TINY && !(wr->flags & RNIC_WR_INLINE) &&
 	    shm_reliable(tx->end.conn)) {
 		struct rnic_sge bytes = next_bytes(tx, wr);
 
-		if (bytes.length > SHM_MAX_SHORT && shm_offer(&tx->end, bytes.lkey))
+		if (bytes.length > SHM_MAX_TINY && shm_offer(&tx->end, bytes.lkey))
 			return send_reference(tx, wr, total, bytes);
 	}
 	return send_copy(tx, wr, total);
