@@ -2,6 +2,7 @@
 
 iwarp_end = declare_dependency(sources: files('iwarp_end.c'))
 mock_driver = declare_dependency(sources: files('mock_driver.c'))
+roce_sim = declare_dependency(sources: files('roce_sim.c'))
 copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
     dependencies: emu_server_dep,
@@ -25,6 +26,8 @@ unit_tests = {
     'mpa': [],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],
+    'roce': [roce_sim],
+    'roce_network': [roce_sim],
     'soft': [],
     't6_card': [t6_host],
     'vfio_kernel': [mock_vfio],

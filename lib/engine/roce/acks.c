@@ -22,9 +22,10 @@ timeout_deadline(const struct eng_roce_requester *requester)
 }
 
 static uint64_t
-next_deadline(const struct eng_roce_requester *requester)
+next_deadline(const struct eng_roce *link)
 {
-	uint64_t patience = eng_window_patience(&requester->window);
+	const struct eng_roce_requester *requester = &link->requester;
+	uint64_t patience = eng_window_patience(&requester->window) ?: link->port->patience;
 	uint64_t deadline = timeout_deadline(requester);
 
 	if (patience == 0 || requester->conf.retry_count == 0 || requester->probes >= MAX_PROBES)
@@ -37,8 +38,12 @@ static void
 set_timer(struct eng_roce *link)
 {
 	struct eng_roce_requester *requester = &link->requester;
-	uint64_t deadline = next_deadline(requester);
+	uint64_t deadline = next_deadline(link),
+		 review = requester->resent_at + ENG_LOSSLESS_PATIENCE_NS;
 
+	/* By then another QP may have learnt how long to wait. */
+	if (requester->window.rtt == 0 && link->port->worker->now < review)
+		deadline = RTE_MIN(deadline, review);
 	if (requester->conf.ack_timeout &&
 	    (!requester->timer.pending || deadline < requester->timer.deadline))
 		rnic_timer_set(&link->port->worker->timers, &requester->timer, deadline);
@@ -89,6 +94,8 @@ retry(struct eng_roce *link, enum eng_roce_count cause)
 		return;
 	}
 	requester->window.lossy = true;
+	if (cause != ENG_ROCE_RETRY_TIMEOUT)
+		link->port->patience = eng_window_patience(&requester->window);
 	eng_window_lost(&requester->window, requester->unacked.psn, requester->fresh_psn);
 	go_back(link, cause, cause == ENG_ROCE_RETRY_TIMEOUT);
 	roce_start_waiting(link, roce_now(link));
@@ -114,13 +121,13 @@ roce_requester_expired(struct rnic_timer *timer)
 		roce_start_waiting(link, now);
 	} else if (requester->unacked.psn == requester->fresh_psn || !requester->conf.ack_timeout) {
 		return;
-	} else if (now < next_deadline(requester)) {
+	} else if (now < next_deadline(link)) {
 		set_timer(link);
 		return;
 	} else if (now >= timeout_deadline(requester)) {
 		retry(link, ENG_ROCE_RETRY_TIMEOUT);
 	} else {
-		if (requester->window.lossy)
+		if (requester->window.lossy || requester->window.rtt == 0)
 			eng_window_lost(&requester->window, requester->unacked.psn,
 					requester->fresh_psn);
 		go_back(link, ENG_ROCE_RETRY_PROBE, true);
@@ -284,8 +291,8 @@ take_result(struct eng_roce *link, const struct roce_input *in)
 		eng_sq_fail(qp, unacked->index, RNIC_STATUS_LOCAL_PROTECTION, fault);
 		return;
 	}
-	if (unacked->packet + 1 == roce_piece_end(link, unacked->packet, packets))
-		requester->fetches--;
+	if ((uint16_t)(unacked->psn + 1) == requester->fetch_ends[requester->first_fetch])
+		requester->first_fetch++;
 	if (unacked->packet + 1 == packets)
 		eng_sq_fetched(qp);
 	roce_step(unacked, 1, packets);

@@ -8,19 +8,12 @@
 
 #include <rte_common.h>
 
-#include "base/clock.h"
-
 #define FIRST_WINDOW 16U
 #define MIN_WINDOW   2U /* a loss shows only if another packet follows it */
 #define QUEUE_BRAKE  16 /* round trips per packet of growth while there is a queue */
 
-/* On a path that has never lost a packet, a silence more likely means a peer that is not running.
- */
-#define LOSSLESS_PATIENCE_NS (10 * RNIC_NS_PER_MS)
-
-#define PACE_PERIOD_NS  (50 * RNIC_NS_PER_US)
-#define FIRST_ALLOWANCE 128U
-#define MAX_ALLOWANCE   2048U
+#define PACE_PERIOD_NS (50 * RNIC_NS_PER_US)
+#define MAX_ALLOWANCE  2048U
 
 void
 eng_window_init(struct eng_window *window, uint32_t psn)
@@ -115,16 +108,25 @@ eng_window_patience(const struct eng_window *window)
 {
 	uint64_t patience = 2 * window->rtt + 4 * window->rtt_deviation;
 
-	return window->lossy || patience == 0 ? patience : RTE_MAX(patience, LOSSLESS_PATIENCE_NS);
+	return window->lossy || patience == 0 ? patience
+					      : RTE_MAX(patience, ENG_LOSSLESS_PATIENCE_NS);
 }
 
-/* Each period without a CNP adds a sixteenth, until there is no limit again. */
+/*
+ * A period with a CNP leaves seven eighths of what was sent in it. One without adds a little, until
+ * there is no limit again.
+ */
 static void
 advance(struct eng_pacer *pacer, uint64_t now)
 {
 	while (pacer->allowance && now >= pacer->period_end) {
-		if (!pacer->slowed)
-			pacer->allowance += pacer->allowance / 16 + 1;
+		uint32_t sent = pacer->allowance - pacer->left;
+
+		if (pacer->slowed)
+			pacer->allowance =
+				RTE_MAX(RTE_MAX(sent, pacer->allowance / 16) * 7 / 8, 1U);
+		else
+			pacer->allowance += pacer->allowance / 32 + 1;
 		if (pacer->allowance > MAX_ALLOWANCE)
 			pacer->allowance = 0;
 		pacer->slowed = false;
@@ -138,9 +140,7 @@ eng_pacer_slow(struct eng_pacer *pacer, uint64_t now)
 {
 	advance(pacer, now);
 	if (pacer->allowance == 0)
-		*pacer = (struct eng_pacer){FIRST_ALLOWANCE, FIRST_ALLOWANCE, now + PACE_PERIOD_NS};
-	else if (!pacer->slowed)
-		pacer->allowance = RTE_MAX(pacer->allowance / 2, 1U);
+		*pacer = (struct eng_pacer){MAX_ALLOWANCE, MAX_ALLOWANCE, now + PACE_PERIOD_NS};
 	pacer->slowed = true;
 }
 

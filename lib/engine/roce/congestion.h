@@ -11,7 +11,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
 #define ENG_MAX_WINDOW 1024
+/* On a path that has lost nothing, a silence more likely means a peer that is not running. */
+#define ENG_LOSSLESS_PATIENCE_NS (10 * RNIC_NS_PER_MS)
 
 struct eng_window {
 	uint32_t packets;

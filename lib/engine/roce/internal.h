@@ -126,13 +126,6 @@ roce_end(struct eng_roce *link, struct rnic_bth *bth, uint8_t *payload, uint32_t
 	link->counts[ENG_ROCE_TX_PACKETS]++;
 }
 
-/* The end, in packets, of the piece of a READ that holds `packet`. An atomic is one piece. */
-static inline uint32_t
-roce_piece_end(const struct eng_roce *link, uint32_t packet, uint32_t packets)
-{
-	return RTE_MIN((packet | (link->requester.read_piece - 1)) + 1, packets);
-}
-
 /* Moves a cursor on by `count` of its request's `packets`. */
 static inline void
 roce_step(struct eng_roce_cursor *cursor, uint32_t count, uint32_t packets)

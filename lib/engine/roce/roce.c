@@ -11,7 +11,6 @@
 
 /* A17.9.3 leaves the least time between two CNPs open; this is DCQCN's. */
 #define CNP_INTERVAL_NS (50 * RNIC_NS_PER_US)
-#define MIN_READ_PIECE  16U
 
 const char *const eng_roce_drop_names[ENG_ROCE_DROPS] = {
 	[ENG_ROCE_DROP_MALFORMED] = "rx_drop_malformed",
@@ -157,9 +156,6 @@ eng_roce_start_sending(struct eng_roce *link, const struct eng_roce_sending *sen
 	requester->next = (struct eng_roce_cursor){qp->sq.started, 0, sending->psn};
 	requester->unacked = requester->next;
 	requester->fresh_psn = sending->psn;
-	/* Long enough that the read depth does not keep a fast path idle. */
-	requester->read_piece = rte_align32pow2(
-		RTE_MAX(MIN_READ_PIECE, ENG_MAX_WINDOW / 4 / RTE_MAX(qp->initiator_depth, 1U)));
 	eng_window_init(&requester->window, sending->psn);
 	eng_qp_schedule(qp);
 }

@@ -93,6 +93,8 @@ struct eng_roce_port {
 	struct eng_waiters touched; /* QPs that have had input since the last flush */
 	struct eng_waiters blocked; /* QPs that wait for buffers */
 	struct rnic_timer unblock;
+	uint64_t
+		patience; /* of the last QP to lose a packet; it serves those that know no better */
 };
 
 /* A port that hands over one frame at a time and is never backed up: for cards and tests. */
@@ -129,9 +131,7 @@ struct eng_roce_cursor {
 
 struct eng_roce_requester {
 	struct eng_roce_cursor unacked, next;
-	uint32_t fresh_psn;  /* the first that has never been sent */
-	uint32_t fetches;    /* READ and atomic packets that await all of their answer */
-	uint32_t read_piece; /* the most response packets that one READ packet asks for */
+	uint32_t fresh_psn; /* the first that has never been sent */
 	bool started;
 	bool rewound;  /* and nothing has been acknowledged since */
 	bool cautious; /* only one packet goes out until then */
@@ -142,6 +142,9 @@ struct eng_roce_requester {
 	uint64_t waiting_since, resent_at;
 	struct rnic_timer timer;
 	struct eng_window window;
+	/* A ring: the PSN after each READ or atomic packet whose answer is not yet whole. */
+	uint8_t first_fetch, end_fetch;
+	uint16_t fetch_ends[UINT8_MAX + 1];
 };
 
 /* The answer to a READ or an atomic. */

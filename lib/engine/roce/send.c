@@ -2,8 +2,8 @@
  * The requester's sending half. `requester.next` walks the send queue a packet at a time, and a
  * retry only moves it back.
  *
- * A long READ is asked for in pieces, so that the window governs its responses too. The pieces have
- * fixed bounds, which keeps a repeated request within the one that the responder remembers.
+ * A long READ is asked for in pieces, so that the window governs its responses too. A piece keeps
+ * its end when it is repeated, since the responder may remember it.
  */
 
 #include "internal.h"
@@ -117,22 +117,41 @@ send_data(struct eng_roce *link, uint8_t service, const struct rnic_wr *wr, uint
 	return true;
 }
 
+/* How many of the `left` response packets at the cursor to ask for; 0 to wait. */
+static uint32_t
+choose_piece(struct eng_roce *link, uint32_t left)
+{
+	struct eng_roce_requester *requester = &link->requester;
+	uint32_t depth = RTE_MIN(link->qp->initiator_depth, (uint32_t)UINT8_MAX);
+	uint32_t psn = requester->next.psn, window = requester->window.packets;
+	uint32_t count = RTE_MIN(left, depth > 1 ? window / 2 : window);
+
+	for (uint8_t i = requester->first_fetch; i != requester->end_fetch; i++)
+		if ((int16_t)(requester->fetch_ends[i] - psn) > 0)
+			return (uint16_t)(requester->fetch_ends[i] - psn);
+	if ((uint8_t)(requester->end_fetch - requester->first_fetch) >= depth)
+		return 0;
+	if (psn - requester->unacked.psn + count > window) {
+		requester->window.limiting = true;
+		return 0;
+	}
+	requester->window.limiting |= count < left;
+	requester->fetch_ends[requester->end_fetch++] = (uint16_t)(psn + count);
+	return count;
+}
+
 /* Sends the atomic, or the piece of a READ, at the cursor. Returns false if it has to wait. */
 static bool
 send_fetch(struct eng_roce *link, const struct rnic_wr *wr, uint32_t total)
 {
-	struct eng_roce_requester *requester = &link->requester;
-	struct eng_roce_cursor *next = &requester->next;
+	struct eng_roce_cursor *next = &link->requester.next;
 	uint32_t packets = roce_packets(link, total), offset = next->packet << link->mtu_shift;
-	uint32_t count = roce_piece_end(link, next->packet, packets) - next->packet;
+	uint32_t count = choose_piece(link, packets - next->packet);
 	bool swap = wr->opcode == RNIC_OP_CMP_SWAP;
 	struct rnic_bth *bth;
 
-	if (next->psn == requester->fresh_psn) {
-		if (requester->fetches >= link->qp->initiator_depth)
-			return false;
-		requester->fetches++;
-	}
+	if (count == 0)
+		return false;
 	bth = roce_begin(link->port, &link->template,
 			 wr->opcode == RNIC_OP_READ ? RNIC_IB_READ_REQUEST
 			 : swap                     ? RNIC_IB_CMP_SWAP
@@ -152,8 +171,7 @@ send_fetch(struct eng_roce *link, const struct rnic_wr *wr, uint32_t total)
 	return true;
 }
 
-/* Returns whether the window is what stopped it. */
-static bool
+static void
 fill_window(struct eng_roce *link, struct eng_qp *qp)
 {
 	struct eng_roce_requester *requester = &link->requester;
@@ -166,8 +184,10 @@ fill_window(struct eng_roce *link, struct eng_qp *qp)
 		const struct rnic_wr *wr;
 		uint32_t total;
 
-		if ((int32_t)(end - next->psn) <= 0)
-			return true;
+		if ((int32_t)(end - next->psn) <= 0) {
+			requester->window.limiting = true;
+			break;
+		}
 		if (unlikely(sent == ROCE_TURN_PACKETS)) {
 			eng_qp_schedule(qp);
 			break;
@@ -184,7 +204,6 @@ fill_window(struct eng_roce *link, struct eng_qp *qp)
 		if ((int32_t)(next->psn - requester->fresh_psn) > 0)
 			requester->fresh_psn = next->psn;
 	}
-	return false;
 }
 
 static void
@@ -196,7 +215,8 @@ send_reliably(struct eng_roce *link)
 
 	if (unlikely(requester->rnr_waiting))
 		return;
-	window->limiting = fill_window(link, link->qp);
+	window->limiting = false;
+	fill_window(link, link->qp);
 	if (!link->qp || requester->fresh_psn == fresh_psn || window->timing)
 		return;
 	/* The frames need not wait for the clock to be read. */
