@@ -158,6 +158,7 @@ send_frame(struct eng_roce_wire *wire, void *bytes, size_t length)
 	struct sim *sim = from->sim;
 	struct rnic_ib_packet packet;
 	struct sim_record record;
+	uint32_t jitter;
 	/* A node's number is the last byte of its LID and of its MAC address, less one. */
 	unsigned int to = ((uint8_t *)bytes)[sim->conf.infiniband ? LRH_DST_LID + 1 : 5] - 1;
 
@@ -168,6 +169,10 @@ send_frame(struct eng_roce_wire *wire, void *bytes, size_t length)
 		sim->log[sim->logged++] = record;
 	from->uplink_free =
 		RTE_MAX(sim->now, from->uplink_free) + wire_time(sim, length + WIRE_OVERHEAD);
+	/* With no jitter, one sender's frames would always be the first to reach a freed slot. */
+	jitter = sim_random(sim, wire_time(sim, length));
+	from->last_arrival = RTE_MAX(from->last_arrival + 1,
+				     from->uplink_free + sim->conf.delay_ns / 2 + jitter);
 	if ((sim->filter && !sim->filter(sim, &record, &packet)) || happens(sim, sim->conf.drops))
 		return;
 	for (int copies = 1 + happens(sim, sim->conf.repeats); copies > 0; copies--) {
@@ -176,8 +181,7 @@ send_frame(struct eng_roce_wire *wire, void *bytes, size_t length)
 		MUST(frame && to < sim->node_count);
 		*frame = (struct frame){{reach_switch}, sim->nodes[to], length};
 		memcpy(frame->bytes, bytes, length);
-		rnic_timer_set(&sim->frames, &frame->timer,
-			       from->uplink_free + sim->conf.delay_ns / 2);
+		rnic_timer_set(&sim->frames, &frame->timer, from->last_arrival);
 	}
 }
 

@@ -36,6 +36,7 @@ struct sim_node {
 	struct sim_qp qps[SIM_MAX_QPS];
 	unsigned int qp_count;
 	uint64_t uplink_free, downlink_free; /* when each has sent all that is queued */
+	uint64_t last_arrival;               /* of its frames at the switch */
 	uint8_t *memory;
 	struct eng_roce_wire wire;
 };
