@@ -178,7 +178,8 @@ roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 		return RNIC_FAIL(EIO, "%s: port %u does not describe itself", args->name, port->id);
 	memcpy(port->mac, &mac, RNIC_MAC_SIZE);
 	port->mtu = net->mtu ?: present_mtu;
-	if (info.nb_rx_queues && !ports[port->id].configured)
+	/* Some drivers report queues from the outset, but only a configured port can be started. */
+	if (info.nb_rx_queues && !ports[port->id].configured && rte_eth_dev_start(port->id) == 0)
 		ret = share_port(port, &info, args, present_mtu);
 	else
 		ret = start_port(port, &info, args);
