@@ -131,15 +131,19 @@ get(struct rnic_dev *dev, next_event_fn *next, void *object, struct rnic_event *
 {
 	uint64_t deadline = rnic_deadline_ms(timeout_ms);
 	struct rnic_event_slot *slot;
+	bool failed;
 
 	pthread_mutex_lock(&dev->events.lock);
-	while (!(slot = next(object)) &&
+	while (!(slot = next(object)) && !dev->events.fatal.object &&
 	       rnic_cond_wait(&dev->events.posted, &dev->events.lock, deadline))
 		;
 	if (slot)
 		rnic_event_take(dev, slot, event);
+	failed = dev->events.fatal.object;
 	pthread_mutex_unlock(&dev->events.lock);
-	return slot ? 0 : -ETIMEDOUT;
+	if (slot)
+		return 0;
+	return failed ? rnic_check_alive(dev) : -ETIMEDOUT;
 }
 
 static struct rnic_event_slot *

@@ -804,7 +804,8 @@ struct rnic_event {
 /**
  * Takes the device's oldest event. No event is lost, and a program that reads none leaks nothing.
  *
- * @return 0, or -ETIMEDOUT if none came in time, which is not logged.
+ * @return 0; -ETIMEDOUT if none came in time, which is not logged; or -ENODEV if the device has
+ * failed and none is left.
  */
 int rnic_event_get(struct rnic_dev *dev, struct rnic_event *event, int timeout_ms);
 
@@ -837,7 +838,11 @@ struct rnic_conn_param {
 	uint32_t responder_depth;
 	uint32_t timeout_ms; /**< How long connecting may take. */
 	uint32_t path_mtu;   /**< 256 to 4096; RNIC_AUTO is the most that both ends take. */
-	uint32_t send_psn; /**< Our first PSN, cut to 24 bits; RNIC_AUTO is the QP's random one. */
+	/**
+	 * Our first PSN, cut to 24 bits; RNIC_AUTO is the QP's random one. Connecting by address on
+	 * RoCE, each end chooses its peer's, so there it is the first that we receive.
+	 */
+	uint32_t send_psn;
 	uint8_t ack_timeout; /**< Resend after 4.096 us << ack_timeout; 0 never does. Up to 31. */
 	uint8_t retry_count; /**< Resends before RNIC_STATUS_RETRY_EXCEEDED. Up to 7. */
 	uint8_t rnr_retry;   /**< Resends to a peer that has no receive; 7 has no limit. */

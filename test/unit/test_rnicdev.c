@@ -261,6 +261,7 @@ a_failed_device_closes_its_qps_and_refuses_new_ones(void **state __rte_unused)
 	assert_int_equal(event.status, RNIC_STATUS_FATAL);
 	assert_int_equal(rnic_event_get(dev, &event, 0), 0);
 	assert_int_equal(event.type, RNIC_EVENT_DEVICE_FATAL);
+	assert_fails(rnic_event_get(dev, &event, RNIC_FOREVER), ENODEV, "on fire");
 	assert_fails(rnic_cq_create(dev, NULL, &another), ENODEV, "on fire");
 }
 
