@@ -60,7 +60,7 @@ int soft_gate_tie(struct soft_gate *a, struct soft_gate *b);
 void soft_gate_untie(struct soft_gate *a, struct soft_gate *b);
 
 /* Holds nest, and the last release lets go of every gate. */
-void soft_gate_hold(struct soft_gates *gates, struct soft_gate *gate);
+void soft_gate_hold(struct soft_gates *gates, struct soft_gate *first);
 void soft_gates_release(struct soft_gates *gates);
 
 /* Returns once every owner that was inside has left. It stops nobody. */

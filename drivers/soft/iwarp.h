@@ -70,7 +70,7 @@ iwarp_dev(const struct soft_dev *dev)
 
 int iwarp_open(const struct soft_dev *dev, const struct sockaddr_storage *address);
 /* Takes over `fd`, and closes it on failure. */
-int iwarp_socket_create(struct soft_dev *dev, int fd, struct iwarp_socket **socket);
+int iwarp_socket_create(struct soft_dev *dev, int fd, struct iwarp_socket **out);
 void iwarp_socket_destroy(struct iwarp_socket *socket);
 
 /* Ends the stream in order, and then frees the socket unless a QP still has it. */

@@ -186,8 +186,8 @@ void soft_qp_close(struct soft_qp *qp, const struct rnic_closure *why, const cha
 	__attribute__((format(printf, 3, 4)));
 
 /* These post to the engine. The first then calls the link's run() at once. */
-uint16_t soft_send_burst(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n);
-uint16_t soft_recv_burst(struct rnic_qp *qp, const struct rnic_recv_wr *wr, uint16_t n);
+uint16_t soft_send_burst(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n);
+uint16_t soft_recv_burst(struct rnic_qp *handle, const struct rnic_recv_wr *wr, uint16_t n);
 
 void soft_enter_diverted(struct soft_cq *cq);
 uint16_t soft_poll_special(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n);

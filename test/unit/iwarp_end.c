@@ -71,6 +71,7 @@ end_open(struct eng_iwarp_conf conf)
 {
 	static const struct eng_ops ops = {read_memory, write_memory, closed,
 					   .run_local = run_local};
+	static struct eng_iwarp_buffers *buffers; /* ends of one thread may share them */
 	struct end *end = calloc(1, sizeof(*end));
 	int fds[2];
 
@@ -87,7 +88,7 @@ end_open(struct eng_iwarp_conf conf)
 	end->qp.initiator_depth = end->qp.responder_depth = 2;
 	conf.fd = end->fd = fds[0];
 	end->wire = fds[1];
-	conf.buffers = end->buffers = eng_iwarp_buffers_create();
+	conf.buffers = buffers = buffers ?: eng_iwarp_buffers_create();
 	REQUIRE(conf.buffers && eng_iwarp_start(&end->qp, &conf, &end->conn) == 0);
 	return end;
 }
@@ -97,7 +98,6 @@ end_close(struct end *end)
 {
 	eng_qp_fini(&end->qp);
 	eng_iwarp_destroy(end->conn);
-	eng_iwarp_buffers_destroy(end->buffers);
 	eng_cq_fini(&end->cq);
 	eng_fini(&end->eng);
 	close(end->fd);

@@ -20,7 +20,6 @@ struct end {
 	struct eng_cq cq;
 	struct eng_qp qp;
 	struct eng_iwarp *conn;
-	struct eng_iwarp_buffers *buffers;
 	int fd, wire;
 	uint8_t memory[END_MEMORY];
 

@@ -131,7 +131,7 @@ a_send_has_the_bytes_of_rfc_5040(void **state)
 	static const uint8_t expected[] = {0, 21, 0x41, 0x45, 0, 0, 0, 0, 0,   0,   0,   0,
 					   0, 0,  0,    1,    0, 0, 0, 0, 'a', 'b', 'c', 0};
 	struct end *a = open_end(true, MPA_RTR_NONE);
-	struct rnic_wr wr;
+	struct rnic_wr wr = {0};
 	struct stream stream;
 
 	(void)state;

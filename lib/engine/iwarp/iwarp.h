@@ -54,7 +54,7 @@ struct eng_iwarp_buffers *eng_iwarp_buffers_create(void);
 void eng_iwarp_buffers_destroy(struct eng_iwarp_buffers *buffers);
 
 /* Starts an idle QP, whose read depths are set. Nothing is sent or read until its worker runs. */
-int eng_iwarp_start(struct eng_qp *qp, const struct eng_iwarp_conf *conf, struct eng_iwarp **conn);
+int eng_iwarp_start(struct eng_qp *qp, const struct eng_iwarp_conf *conf, struct eng_iwarp **out);
 
 /* Schedules the QP, if it is still running. */
 void eng_iwarp_ready(struct eng_iwarp *conn, uint32_t epoll_events);
