@@ -5,7 +5,9 @@ vfu_script = declare_dependency(sources: files('vfu_script.c'))
 # NAME is built from fuzz_NAME.c, with the whole library and the further dependencies listed.
 fuzz_targets = {
     'devargs': [],
+    'ibcm': [declare_dependency(sources: files('../unit/cm_net.c'))],
     'iwarp': [declare_dependency(sources: files('../unit/iwarp_end.c'))],
+    'roce': [declare_dependency(sources: files('../unit/roce_sim.c'))],
     'vfu_client': [vfu_script],
     'vfu_server': [vfu_script, emu_server_dep,
                    declare_dependency(sources: files('../unit/copy_card.c'))],

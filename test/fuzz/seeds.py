@@ -78,7 +78,41 @@ def iwarp() -> list[bytes]:
             b"\x41MPA ID Rep Frame\x40\x01\x00\x00" + stream]
 
 
-SEEDS = {seeds.__name__: seeds for seeds in (devargs, iwarp, vfu_client, vfu_server)}
+def roce() -> list[bytes]:
+    """A peer that answers each request and makes one of each kind, to roce_sim.h's region."""
+    key, base = 0x1234, 0x70 << 32
+
+    def packet(opcode: int, psn: int, layout: str, *fields: object) -> bytes:
+        rest = struct.pack(">" + layout, *fields)
+        return bytes([opcode, psn, 1, len(rest) - 48 * (len(rest) >= 248)]) + rest
+
+    def requests(service: int) -> bytes:
+        return (packet(service | 4, 0, "") + packet(service | 6, 1, "QII256x", base, key, 260)
+                + packet(service | 9, 2, "I4x", 7))
+
+    answers = (packet(17, 2, "B3x", 0x1f) + packet(13, 3, "260x") + packet(14, 4, "256x")
+               + packet(15, 5, "92x") + packet(17, 7, "B3x", 0x21) + packet(18, 9, "12x"))
+    fetches = packet(12, 3, "QII", base, key, 600) + packet(20, 6, "QIQQ", base, key, 1, 0)
+    return [b"\0" + answers + packet(0x81, 0, "16x"), b"\1" + requests(0) + fetches * 2,
+            b"\6" + requests(0x20), b"\x0b" + packet(0x64, 0, "II8x", 0x11223344, 16) * 2]
+
+
+def ibcm() -> list[bytes]:
+    """A peer that accepts our connection and ends it, and one that makes its own."""
+    def mad(action: int, kind: int, layout: str, *fields: object) -> bytes:
+        body = struct.pack(">I12xH6xI" + layout, 0x01070203, kind, 5, *fields)
+        return bytes([action | 1, len(body)]) + body
+
+    mapped = bytes(10) + b"\xff\xff\xc0\0\2"
+    arp = bytes.fromhex("003c ffffffffffff 020000000002 0806 0001 0800 0604 0001 020000000002"
+                        "c0000202 000000000000 c0000201") + bytes(18)
+    request = mad(2, 0x10, "4xQ34xB5x16s16s", 0x01060000 + 7000, 0x30, mapped + b"\2",
+                  mapped + b"\1")
+    return [b"\0" + arp + mad(0, 0x13, "") + mad(0, 0x15, "4xI", 0x11111100),
+            b"\0" + request + mad(8, 0x14, "") + mad(0, 0x16, "") + mad(0, 0x12, "6xH", 4)]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, roce, vfu_client, vfu_server)}
 
 if __name__ == "__main__":
     for number, seed in enumerate(SEEDS[sys.argv[1]]() if sys.argv[1] in SEEDS else []):
