@@ -7,6 +7,8 @@ from soft_rows import Probe, Row
 from soft_shm import BANDWIDTH, KIB, NOISE, RATE, UCX_TESTS, idle
 
 LINK = ("--link", "iwarp")
+# The rate follows the burst, which rnic-perf would otherwise shorten for many QPs.
+SAME_BURSTS = ("--burst", "32", "--depth", "128", *LINK)
 
 
 def over_tcp(unit: str, tests: list[str], size: int) -> dict[str, Probe]:
@@ -25,8 +27,8 @@ ROWS = [
     *(stream_row(operation, "64k", BANDWIDTH, 64 * KIB, 2) for operation in UCX_TESTS),
     Row("iwarp.latency", "ns", perf("ns", "send_lat", 8, *LINK),
         over_tcp("ns", ["tag_lat", "ucp_am_lat"], 8), None, less_is_better=True),
-    Row("iwarp.busy_qps", RATE, perf(RATE, "send_bw", 64, "--qps", 1024, *LINK),
-        {"rnic, 1 QP": perf(RATE, "send_bw", 64, *LINK)}, at_least(0.5)),
+    Row("iwarp.busy_qps", RATE, perf(RATE, "send_bw", 64, "--qps", 1024, *SAME_BURSTS),
+        {"rnic, 1 QP": perf(RATE, "send_bw", 64, *SAME_BURSTS)}, at_least(0.5)),
     # Both ends are in one process, so this takes twice as many descriptors.
     Row("iwarp.empty_poll", "ns", idle("poll_ns", 2000, "iwarp"),
         {"rnic, 1 QP": idle("poll_ns", 1, "iwarp")}, at_most(1 / NOISE), less_is_better=True),
