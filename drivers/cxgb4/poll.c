@@ -114,7 +114,8 @@ take_receives(struct rnic_hw_qp *qp, const struct run *run, struct progress *at,
 		uint32_t length = be32toh(CQE_FIELD(at->cqe, len));
 
 		/* The card checks only four bits of the MSN. */
-		if (unlikely(tail == rq->head || be32toh(at->cqe->body.msn) != (uint32_t)(tail + 1) ||
+		if (unlikely(tail == rq->head ||
+			     be32toh(at->cqe->body.msn) != (uint32_t)(tail + 1) ||
 			     (!immediate && length > entry->length)))
 			break;
 		tail++;
@@ -133,8 +134,8 @@ static __rte_always_inline struct cxgb4_queue_pair *
 find_qp(const struct cxgb4_completion_queue *cq, uint32_t header, enum rnic_side side)
 {
 	_Static_assert(offsetof(struct cxgb4_queue_pair, hw) == 0, "NULL stays NULL");
-	return (struct cxgb4_queue_pair *)rnic_qp_table_find(&cq->qps, T4_GET(CQE_QPID, header), side,
-							     &cq->hw);
+	return (struct cxgb4_queue_pair *)rnic_qp_table_find(&cq->qps, T4_GET(CQE_QPID, header),
+							     side, &cq->hw);
 }
 
 /* Takes the run of ordinary CQEs that starts at `at` and ends before `last`, which may be empty. */
@@ -186,7 +187,8 @@ retire_in_order(struct cxgb4_completion_queue *cq, struct cxgb4_queue_pair *qp, 
 				cq->unfinished = qp;
 				break;
 			}
-			complete(wc++, entry->id, qp->hw.qp.num, entry->opcode, is_read ? entry->length : 0);
+			complete(wc++, entry->id, qp->hw.qp.num, entry->opcode,
+				 is_read ? entry->length : 0);
 		}
 		reads_done -= is_read;
 		acked -= acked != 0;

@@ -150,8 +150,8 @@ put_any_send(struct cxgb4_queue_pair *qp, struct place at, const struct rnic_wr 
 	uint32_t bytes = DATA_OFFSET;
 	uint64_t length;
 
-	if (opcode > RNIC_OP_READ || !(base->opcodes >> opcode & 1) || wr->flags > RNIC_WR_ALL_FLAGS ||
-	    count > base->conf.max_send_sge)
+	if (opcode > RNIC_OP_READ || !(base->opcodes >> opcode & 1) ||
+	    wr->flags > RNIC_WR_ALL_FLAGS || count > base->conf.max_send_sge)
 		return 0;
 	if (opcode == RNIC_OP_READ)
 		return put_any_read(qp, at, wr);
@@ -213,8 +213,9 @@ ring_doorbell(const struct cxgb4_ring *ring, uint32_t slots)
 static __rte_always_inline const void *
 request_at(const void *requests, size_t index, enum rnic_side side)
 {
-	return RTE_PTR_ADD(requests, index * (side == RNIC_SIDE_SEND ? sizeof(struct rnic_wr)
-								     : sizeof(struct rnic_recv_wr)));
+	return RTE_PTR_ADD(requests,
+			   index * (side == RNIC_SIDE_SEND ? sizeof(struct rnic_wr)
+							   : sizeof(struct rnic_recv_wr)));
 }
 
 /* Goes on with a burst whose first `taken` requests are in the ring, in one slot each. */
@@ -231,7 +232,8 @@ post_any(struct cxgb4_queue_pair *qp, const void *requests, uint32_t n, uint32_t
 	ring->next += taken;
 	for (; taken < fitting; taken++) {
 		const void *wr = request_at(requests, taken, side);
-		struct place at = {ring->next, rnic_wq_entry(wq, wq->head + taken), wq->head + taken};
+		struct place at = {ring->next, rnic_wq_entry(wq, wq->head + taken),
+				   wq->head + taken};
 		uint32_t used;
 
 		if (unlikely(at.wqe >= ring->end - RTE_DIM(aside)))
@@ -285,7 +287,8 @@ post(struct rnic_qp *base, const void *requests, uint32_t n, enum rnic_side side
 	if (likely(at.position != end)) {
 		do {
 			at.entry = rnic_wq_entry(wq, at.position);
-			if (unlikely(!(sends ? put_short_send(qp, at, wr) : put_short_recv(at, wr))))
+			if (unlikely(
+				    !(sends ? put_short_send(qp, at, wr) : put_short_recv(at, wr))))
 				break;
 			at.wqe++;
 			wr = request_at(wr, 1, side);
@@ -298,7 +301,8 @@ post(struct rnic_qp *base, const void *requests, uint32_t n, enum rnic_side side
 			return n;
 		}
 	}
-	return (sends ? post_any_sends : post_any_receives)(qp, requests, n, at.position - wq->head);
+	return (sends ? post_any_sends : post_any_receives)(qp, requests, n,
+							    at.position - wq->head);
 }
 
 _Static_assert(CXGB4_MAX_QP_DEPTH <= MAX_DOORBELL, "a burst of short requests needs one doorbell");

@@ -23,25 +23,43 @@ struct wqe_start {
 	__be32 zero;
 } __rte_aligned(16);
 
-#define CARD_FLAGS(flags)                                                                          \
-	(((flags)&RNIC_WR_FENCE ? FW_RI_READ_FENCE_FLAG : 0) |                                     \
-	 ((flags)&RNIC_WR_SIGNALED ? FW_RI_COMPLETION_FLAG : 0) |                                  \
+#define CARD_FLAGS(flags)                                         \
+	(((flags)&RNIC_WR_FENCE ? FW_RI_READ_FENCE_FLAG : 0) |    \
+	 ((flags)&RNIC_WR_SIGNALED ? FW_RI_COMPLETION_FLAG : 0) | \
 	 ((flags)&RNIC_WR_SOLICITED ? FW_RI_SOLICITED_EVENT_FLAG : 0))
-#define HEADER(opcode, flags, bytes) {opcode, flags, .len16 = T4_LEN16(bytes)}
+#define HEADER(opcode, flags, bytes)                    \
+	{                                               \
+		opcode, flags, .len16 = T4_LEN16(bytes) \
+	}
 
-#define START_WRITE(flags) {HEADER(FW_RI_RDMA_WRITE_WR, CARD_FLAGS(flags), ONE_SGE_SEND)}
-#define START_WRITE_IMM(flags)                                                                     \
-	{HEADER(FW_RI_RDMA_WRITE_WR, CARD_FLAGS(flags) | FW_RI_RDMA_WRITE_WITH_IMMEDIATE, ONE_SGE_SEND)}
-#define START_SEND(flags)                                                                          \
-	{HEADER(FW_RI_SEND_WR, CARD_FLAGS(flags), ONE_SGE_SEND),                                   \
-	 (flags)&RNIC_WR_SOLICITED ? RTE_BE32(FW_RI_SEND_WITH_SE) : RTE_BE32(FW_RI_SEND)}
+#define START_WRITE(flags)                                                   \
+	{                                                                    \
+		HEADER(FW_RI_RDMA_WRITE_WR, CARD_FLAGS(flags), ONE_SGE_SEND) \
+	}
+#define START_WRITE_IMM(flags)                                                                   \
+	{                                                                                        \
+		HEADER(FW_RI_RDMA_WRITE_WR, CARD_FLAGS(flags) | FW_RI_RDMA_WRITE_WITH_IMMEDIATE, \
+		       ONE_SGE_SEND)                                                             \
+	}
+#define START_SEND(flags)                                                        \
+	{                                                                        \
+		HEADER(FW_RI_SEND_WR, CARD_FLAGS(flags), ONE_SGE_SEND),          \
+			(flags)&RNIC_WR_SOLICITED ? RTE_BE32(FW_RI_SEND_WITH_SE) \
+						  : RTE_BE32(FW_RI_SEND)         \
+	}
 /* The card completes every READ, so it takes no FW_RI_COMPLETION_FLAG. */
-#define START_READ(flags)                                                                          \
-	{HEADER(FW_RI_RDMA_READ_WR, CARD_FLAGS((flags)&RNIC_WR_FENCE), sizeof(struct fw_ri_rdma_read_wr))}
+#define START_READ(flags)                                                     \
+	{                                                                     \
+		HEADER(FW_RI_RDMA_READ_WR, CARD_FLAGS((flags)&RNIC_WR_FENCE), \
+		       sizeof(struct fw_ri_rdma_read_wr))                     \
+	}
 
 #define FOR_4_FLAGS(start, n) start(n), start(n + 1), start(n + 2), start(n + 3)
-#define FOR_ALL_FLAGS(start)                                                                       \
-	{FOR_4_FLAGS(start, 0), FOR_4_FLAGS(start, 4), FOR_4_FLAGS(start, 8), FOR_4_FLAGS(start, 12)}
+#define FOR_ALL_FLAGS(start)                                                         \
+	{                                                                            \
+		FOR_4_FLAGS(start, 0), FOR_4_FLAGS(start, 4), FOR_4_FLAGS(start, 8), \
+			FOR_4_FLAGS(start, 12)                                       \
+	}
 
 static const struct wqe_start wqe_starts[RNIC_OP_READ + 1][RNIC_WR_ALL_FLAGS + 1] = {
 	[RNIC_OP_WRITE] = FOR_ALL_FLAGS(START_WRITE),
@@ -166,7 +184,8 @@ put_message_fields(union cxgb4_slot *wqe, const struct rnic_wr *wr, unsigned int
 
 /* What follows the start of a READ. Its addresses are not aligned to 8 bytes. */
 static __rte_always_inline void
-put_read_fields(struct fw_ri_rdma_read_wr *read, struct rnic_sge sink, uint64_t source, uint32_t rkey)
+put_read_fields(struct fw_ri_rdma_read_wr *read, struct rnic_sge sink, uint64_t source,
+		uint32_t rkey)
 {
 	uint64_t to_sink = htobe64((uintptr_t)sink.addr), to_source = htobe64(source);
 

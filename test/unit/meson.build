@@ -17,10 +17,17 @@ cxgb4_rig = declare_dependency(
     include_directories: '.',
     dependencies: cxgb4_dep,
 )
+on_card = declare_dependency(
+    sources: files('on_card.c'),
+    compile_args: '-DRNIC_EMU="@0@"'.format(meson.project_build_root() / 'bin/rnic-emu'),
+)
 
 # NAME is built from test_NAME.c, with the whole library and the further dependencies listed.
 unit_tests = {
     'base': [],
+    'cxgb4_card': [on_card],
+    'cxgb4_path': [cxgb4_rig],
+    'cxgb4_sizes': [cxgb4_dep],
     'mbuf': [],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'iwarp': [iwarp_end],

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The cxgb4 PMD on emulated cards: each way of starting, each device argument, and cards that fail.
+ */
+
+#include <signal.h>
+
+#include <rte_common.h>
+#include <rte_malloc.h>
+
+#include "on_card.h"
+
+#define IP "ip=192.0.2.1/24"
+/* A loaded machine may miss this too, which only moves the failure. */
+#define IMPATIENT IP ",fw_timeout_ms=100"
+
+static unsigned int
+rings_in_heap(void)
+{
+	struct rte_malloc_socket_stats stats = {0};
+	unsigned int count = 0;
+
+	for (int node = 0; node < RTE_MAX_NUMA_NODES; node++)
+		if (rte_malloc_get_socket_stats(node, &stats) == 0)
+			count += stats.alloc_count;
+	return count;
+}
+
+static void
+expect_event(struct card *card, enum rnic_event_type type, const char *words)
+{
+	struct rnic_event event;
+
+	do
+		assert_int_equal(rnic_event_get(card->dev, &event, CARD_WAIT_MS), 0);
+	while (event.type != type);
+	assert_contains(event.reason, words);
+}
+
+static void
+every_kind_of_start_works_twice(void **state __rte_unused)
+{
+	static const char *const cards[] = {"t6", "t6 --warm", "t6 --hma 2", "t5", "t5 --warm"};
+
+	for (size_t i = 0; i < RTE_DIM(cards); i++) {
+		struct card card;
+
+		card_start(&card, "%s", cards[i]);
+		for (int again = 0; again < 2; again++) {
+			assert_int_equal(card_open(&card, IP), 0);
+			assert_true(run_session(card.dev, card.dev));
+			assert_int_equal(card_counter(&card, "messages_unexpected"), 0);
+			card_close(&card);
+		}
+		assert_true(card_stop(&card));
+	}
+}
+
+static void
+two_cards_connect_with_each_setting(void **state __rte_unused)
+{
+	static const char *const settings[][2] = {
+		{"ip=192.0.2.1,port=1", "ip=192.0.2.2"},
+		{"ip=192.0.2.1,mpa=1", "ip=192.0.2.2,port=1"},
+		{"ip=192.0.2.1,vlan=7,dscp=46,mtu=9000", "ip=192.0.2.2,vlan=7,mtu=1280"},
+		{"ip=192.0.2.1,gateway=192.0.2.254", "ip=198.51.100.2,gateway=198.51.100.254"},
+		{"ip=2001:db8::1", "ip=2001:db8::2"},
+	};
+	struct card one, other;
+
+	card_start(&one, "t6");
+	card_start(&other, "t5");
+	for (size_t i = 0; i < RTE_DIM(settings); i++) {
+		assert_int_equal(card_open(&one, settings[i][0]), 0);
+		assert_int_equal(card_open(&other, settings[i][1]), 0);
+		if (!run_session(one.dev, other.dev) || !run_session(other.dev, one.dev))
+			fail_msg("%s: %s", settings[i][0], rnic_last_error());
+		card_close(&one);
+		card_close(&other);
+	}
+	assert_true(card_stop(&one));
+	assert_true(card_stop(&other));
+}
+
+static void
+wrong_arguments_name_their_cure(void **state __rte_unused)
+{
+	struct rnic_listener *listener;
+	struct card card;
+
+	card_start(&card, "t6");
+	assert_fails(card_open(&card, IP ",port=2"), EINVAL, "has 2 ports");
+	assert_fails(card_open(&card, IP ",mtu=9601"), EINVAL, "9600");
+	assert_fails(card_open(&card, IP ",mpa=3"), EINVAL, "mpa");
+	assert_fails(card_open(&card, "port=0"), EINVAL, "ip=");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_fails(rnic_listen(card.dev, "192.0.2.9:7000", NULL, &listener), EADDRNOTAVAIL,
+		     "the device's address is 192.0.2.1");
+	assert_true(card_stop(&card));
+}
+
+static void
+silent_firmware_has_its_own_message(void **state __rte_unused)
+{
+	struct card card;
+
+	card_start(&card, "t6 --inject timeout@command:1");
+	assert_fails(card_open(&card, IMPATIENT), ETIMEDOUT,
+		     "the firmware did not answer command 0x04 within 100 ms; power-cycle");
+	assert_true(card_stop(&card));
+}
+
+/* How often `counter` counts in a session that meets no fault. */
+static unsigned int
+count_in_session(const char *counter)
+{
+	unsigned int count;
+	struct card card;
+
+	card_start(&card, "t6");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_true(run_session(card.dev, card.dev));
+	count = (unsigned int)card_counter(&card, counter);
+	assert_true(card_stop(&card));
+	return count;
+}
+
+/* Returns whether the fault made the probe or the session fail. */
+static bool
+survive(const char *fault, const char *trigger, unsigned int at)
+{
+	unsigned int rings = rings_in_heap();
+	struct card card;
+	bool whole;
+
+	card_start(&card, "t6 --inject %s@%s:%u", fault, trigger, at);
+	whole = card_open(&card, strcmp(fault, "timeout") ? IP : IMPATIENT) == 0 &&
+		run_session(card.dev, card.dev);
+	card_close(&card);
+	assert_int_equal(rings_in_heap(), rings);
+	/* A fault that the first session did not reach may still come in the second. */
+	for (int tries = 0; card_open(&card, IP) < 0 || !run_session(card.dev, card.dev); tries++) {
+		if (tries)
+			fail_msg("after %s@%s:%u: %s", fault, trigger, at, rnic_last_error());
+		card_close(&card);
+	}
+	card_stop(&card);
+	return !whole;
+}
+
+static void
+any_command_may_fail(void **state __rte_unused)
+{
+	/* Closing takes ten more. */
+	unsigned int commands = count_in_session("mailbox_commands"), failures = 0;
+
+	for (unsigned int at = 1; at <= commands + 10; at++) {
+		failures += survive("error", "command", at);
+		if (at % 8 == 2)
+			assert_true(survive("timeout", "command", at) || at > commands);
+		if (at % 8 == 4)
+			assert_true(survive("fatal", "command", at) || at > commands);
+		if (at % 8 == 6)
+			assert_true(survive("remove", "command", at) || at > commands);
+	}
+	assert_in_range(failures, commands / 2, commands);
+}
+
+static void
+the_card_may_die_during_any_request(void **state __rte_unused)
+{
+	unsigned int requests = count_in_session("work_requests") + 2 * SESSION_REQUESTS;
+
+	for (unsigned int at = 1; at <= requests; at += 9)
+		survive(at % 2 ? "fatal" : "remove", "request", at);
+}
+
+static void
+a_corrupt_cqe_closes_its_qp(void **state __rte_unused)
+{
+	/* The first is that of the ready-to-receive message. */
+	for (unsigned int at = 1; at <= 1 + 2 * SESSION_REQUESTS; at += 4)
+		assert_true(survive("corrupt-cqe", "cqe", at));
+}
+
+static void
+an_idle_card_is_watched(void **state __rte_unused)
+{
+	static const char *const faults[][2] = {
+		{"fatal", "the firmware has stopped"},
+		{"remove", "read as all ones"},
+	};
+	struct rnic_listener *listener;
+	struct rnic_pd *pd;
+	struct card card;
+
+	for (size_t i = 0; i < RTE_DIM(faults); i++) {
+		card_start(&card, "t6 --inject %s@request:1", faults[i][0]);
+		assert_int_equal(card_open(&card, IP), 0);
+		assert_true(rnic_listen(card.dev, ":0", NULL, &listener) < 0);
+		expect_event(&card, RNIC_EVENT_DEVICE_FATAL, faults[i][1]);
+		assert_int_equal(rnic_pd_create(card.dev, &pd), -ENODEV);
+		card_stop(&card);
+	}
+
+	card_start(&card, "t6");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_int_equal(kill(card.pid, SIGKILL), 0);
+	expect_event(&card, RNIC_EVENT_DEVICE_FATAL, "the card");
+	card_stop(&card);
+}
+
+static void
+a_link_flap_gives_events_and_the_device_goes_on(void **state __rte_unused)
+{
+	struct rnic_dev_info info = {sizeof(info)};
+	struct rnic_cq *cq;
+	struct card card;
+
+	card_start(&card, "t6 --inject link-down@request:1,link-up@request:2");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_int_equal(rnic_cq_create(card.dev, NULL, &cq), 0);
+	expect_event(&card, RNIC_EVENT_LINK_DOWN, "");
+	assert_int_equal(rnic_cq_destroy(cq), 0);
+	expect_event(&card, RNIC_EVENT_LINK_UP, "");
+	assert_int_equal(rnic_dev_info(card.dev, &info), 0);
+	assert_true(info.link_up && info.link_mbit == 25000);
+	assert_true(run_session(card.dev, card.dev));
+	assert_true(card_stop(&card));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_kind_of_start_works_twice),
+		cmocka_unit_test(two_cards_connect_with_each_setting),
+		cmocka_unit_test(wrong_arguments_name_their_cure),
+		cmocka_unit_test(silent_firmware_has_its_own_message),
+		cmocka_unit_test(any_command_may_fail),
+		cmocka_unit_test(the_card_may_die_during_any_request),
+		cmocka_unit_test(a_corrupt_cqe_closes_its_qp),
+		cmocka_unit_test(an_idle_card_is_watched),
+		cmocka_unit_test(a_link_flap_gives_events_and_the_device_goes_on),
+	};
+
+	return cmocka_run_group_tests(tests, cards_set_up, cards_tear_down);
+}
