@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cm.h"
@@ -162,10 +163,29 @@ probe(struct rnic_dev *base, const struct rnic_devargs *args)
 	return 0;
 }
 
+/* libibverbs exports this for its providers, and installs no header that declares it. */
+int ibv_dontfork_range(void *base, size_t size);
+
+/*
+ * DPDK's mlx4 and mlx5 drivers call ibv_fork_init() as the EAL loads them. Older releases of
+ * libibverbs obey even where the kernel copies pinned pages on fork. Every registration then parses
+ * /proc/self/smaps, and a child faults on any page that a region touches. Once a range has been
+ * marked, ibv_fork_init() declines.
+ */
+static void
+forestall_fork_init(void)
+{
+	/* Asking the kernel would load its RDMA core, on a host that may have no use for it. */
+	if (access("/sys/class/infiniband", F_OK) == 0 &&
+	    ibv_is_fork_initialized() == IBV_FORK_UNNEEDED)
+		ibv_dontfork_range(NULL, 0);
+}
+
 const struct rnic_driver rnic_ibverbs_driver = {
 	.name = "ibverbs",
 	.arg_names =
 		(const char *const[]){"dev", "port", "ip", "gid_index", "dscp", "write_imm", NULL},
 	.dev_size = sizeof(struct verbs_dev),
 	.probe = probe,
+	.before_eal = forestall_fork_init,
 };

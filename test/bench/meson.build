@@ -4,3 +4,6 @@ executable('bare_pingpong', 'bare_pingpong.c', include_directories: internal_inc
 executable('idle_qps', 'idle_qps.c', include_directories: internal_include, dependencies: rnic_dep)
 
 subdir('cost')
+if 'ibverbs' in drivers
+    executable('ibverbs_cost', 'ibverbs_cost.c', dependencies: rnic_internal_dep)
+endif
