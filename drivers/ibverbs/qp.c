@@ -85,7 +85,8 @@ set_state(struct verbs_qp *qp, enum ibv_qp_state state)
 void
 verbs_qp_stop(struct verbs_qp *qp)
 {
-	set_state(qp, IBV_QPS_ERR);
+	if (!qp->drained)
+		set_state(qp, IBV_QPS_ERR);
 }
 
 void
