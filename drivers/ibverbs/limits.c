@@ -12,9 +12,13 @@
 #define LEAST_INLINE   16U
 #define MAX_MESSAGE    (1U << 31)
 
-/* What is left of a connection request after the headers of rdma_cm, or of MPA revision 2. */
-#define IB_PRIVATE_DATA    56
-#define IWARP_PRIVATE_DATA 252
+/* What rdma_cm's header leaves of a connection request. */
+#define IB_PRIVATE_DATA 56
+/*
+ * iw_cxgb4 takes more, but then its MPA frame no longer fits an immediate work request, and the
+ * kernel panics (send_mpa_reply(), is_ofld_imm()).
+ */
+#define IWARP_PRIVATE_DATA 216
 
 /* The codes of PortInfo's LinkWidthActive and LinkSpeedActive are one bit each. */
 static uint32_t

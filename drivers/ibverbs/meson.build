@@ -14,5 +14,7 @@ library_parts += static_library('rnic_ibverbs',
     files('address.c', 'cm_events.c', 'conn.c', 'connect.c', 'cq.c', 'device.c', 'events.c',
           'leftover.c', 'limits.c', 'memory.c', 'poll.c', 'post.c', 'qp.c', 'queue.c', 'srq.c',
           'transition.c'),
+    # The bursts' loops are short, so that counting is a good part of them.
+    c_args: '-funroll-loops',
     dependencies: [base_dep, ibverbs_deps],
 )

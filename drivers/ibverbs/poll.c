@@ -29,30 +29,9 @@ status_of(enum ibv_wc_status status)
 	}
 }
 
-static __rte_always_inline void
-start_completion(struct rnic_wc *out, const struct verbs_slot *slot, const struct ibv_wc *in)
-{
-	memcpy(out, slot, offsetof(struct rnic_wc, length));
-	out->length = in->byte_len;
-}
-
-static __rte_always_inline void
-finish_receive(struct rnic_wc *out, const struct ibv_wc *in)
-{
-	out->status = RNIC_STATUS_OK;
-	out->src_qp_num = in->src_qp;
-	out->src_lid = in->slid;
-	out->sl = in->sl;
-	if (in->wc_flags != 0) {
-		out->opcode = in->opcode;
-		out->flags = in->wc_flags & (RNIC_WC_GRH | RNIC_WC_IMM);
-		out->imm = rte_be_to_cpu_32(in->imm_data);
-	}
-}
-
-/* Gives an SRQ's slot back, and returns the QP that took it. */
-static __rte_always_inline struct verbs_qp *
-retire_shared(struct verbs_slot *slot, uint32_t qp_num)
+/* The QP that took one of an SRQ's receives. */
+static inline struct verbs_qp *
+taker_of(const struct verbs_slot *slot, uint32_t qp_num)
 {
 	struct verbs_srq *srq = container_of(slot->queue, struct verbs_srq, queue);
 	/* Acquire: another thread may have just added the bucket's first QP. */
@@ -61,9 +40,17 @@ retire_shared(struct verbs_slot *slot, uint32_t qp_num)
 
 	while (qp && qp->base.num != qp_num)
 		qp = qp->next_in_bucket;
-	verbs_srq_retire(slot);
+	return qp;
+}
+
+static inline struct verbs_qp *
+retire_shared(const struct ibv_wc *first, const struct ibv_wc *end)
+{
+	struct verbs_qp *qp = taker_of(verbs_slot_of(first), first->qp_num);
+
+	verbs_srq_retire(first, end);
 	if (likely(qp))
-		verbs_count(&qp->shared_receives_done, 1);
+		verbs_count(&qp->shared_receives_done, end - first);
 	return qp;
 }
 
@@ -102,7 +89,7 @@ take_failure(struct rnic_wc *out, struct verbs_slot *slot, const struct ibv_wc *
 	struct verbs_qp *qp = queue->qp;
 
 	if (slot->label.kind == VERBS_SHARED_RECEIVE)
-		qp = retire_shared(slot, in->qp_num);
+		qp = retire_shared(in, in + 1);
 	else if (verbs_queue_distance(queue, queue->done, slot->index) < verbs_queue_used(queue))
 		verbs_slot_retire(slot);
 	else
@@ -116,28 +103,92 @@ take_failure(struct rnic_wc *out, struct verbs_slot *slot, const struct ibv_wc *
 	return true;
 }
 
+static inline uint64_t
+word_at(const void *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+/* What a run of completions has to compare and to copy. Each combination gets a loop of its own. */
+enum trait {
+	HAS_FLAGS = 1 << 0,
+	HAS_IMMEDIATE = 1 << 1,
+	HAS_SOURCE = 1 << 2,
+	IS_SHARED = 1 << 3,
+};
+
+/* Translates successes for as long as they are of the first one's queue and sort. */
+static __rte_always_inline const struct ibv_wc *
+copy_run(struct rnic_wc *restrict out, const struct ibv_wc *in, const struct ibv_wc *end,
+	 unsigned int traits)
+{
+	const struct verbs_slot *slot = verbs_slot_of(in);
+	const uint64_t label = word_at(&slot->label), status_and_opcode = word_at(&in->status);
+	const uint32_t qp_num = in->qp_num, flags = in->wc_flags;
+	const struct rnic_wc first = {
+		.qp_num = qp_num,
+		.opcode = traits & HAS_IMMEDIATE ? (uint8_t)in->opcode : slot->label.opcode,
+		.flags = traits & HAS_FLAGS ? flags & (RNIC_WC_GRH | RNIC_WC_IMM) : 0,
+	};
+	const uint64_t start = word_at(&first.qp_num);
+
+	for (; in != end; in++, out++) {
+		slot = verbs_slot_of(in);
+		if (word_at(&in->status) != status_and_opcode ||
+		    (traits & IS_SHARED && in->qp_num != qp_num) ||
+		    word_at(&slot->label) != label || (traits & HAS_FLAGS && in->wc_flags != flags))
+			break;
+		out->id = slot->id;
+		memcpy(&out->qp_num, &start, sizeof(start));
+		out->length = in->byte_len;
+		if (traits & HAS_IMMEDIATE)
+			out->imm = rte_be_to_cpu_32(in->imm_data);
+		if (traits & HAS_SOURCE) {
+			out->src_qp_num = in->src_qp;
+			out->src_lid = in->slid;
+			out->sl = in->sl;
+		}
+	}
+	return in;
+}
+
+static __rte_always_inline const struct ibv_wc *
+copy_receives(struct rnic_wc *out, const struct ibv_wc *in, const struct ibv_wc *end,
+	      const struct verbs_qp *qp, unsigned int traits)
+{
+	const bool immediate = in->wc_flags & IBV_WC_WITH_IMM;
+
+	traits |= HAS_FLAGS;
+	if (qp && qp->base.conf.type == RNIC_QP_UD)
+		return immediate ? copy_run(out, in, end, traits | HAS_SOURCE | HAS_IMMEDIATE)
+				 : copy_run(out, in, end, traits | HAS_SOURCE);
+	return immediate ? copy_run(out, in, end, traits | HAS_IMMEDIATE)
+			 : copy_run(out, in, end, traits);
+}
+
 static __rte_always_inline struct rnic_wc *
 translate(struct rnic_wc *out, const struct ibv_wc *in, const struct ibv_wc *end)
 {
-	for (; in < end; in++) {
+	for (const struct ibv_wc *next; in < end; in = next) {
 		struct verbs_slot *slot = verbs_slot_of(in);
 
-		if (likely((slot->label.kind | in->status) == 0)) {
-			start_completion(out++, slot, in);
-			verbs_slot_retire(slot);
-		} else if (unlikely(in->status != IBV_WC_SUCCESS)) {
+		next = in + 1;
+		if (unlikely(in->status != IBV_WC_SUCCESS)) {
 			out += take_failure(out, slot, in);
-		} else if (slot->label.kind == VERBS_RECEIVE) {
-			start_completion(out, slot, in);
-			finish_receive(out++, in);
-			verbs_slot_retire(slot);
 		} else if (slot->label.kind == VERBS_UNSIGNALED) {
 			verbs_slot_retire(slot);
+		} else if (slot->label.kind == VERBS_SHARED_RECEIVE) {
+			next = copy_receives(out, in, end, taker_of(slot, in->qp_num), IS_SHARED);
+			out += retire_shared(in, next) ? next - in : 0;
 		} else {
-			start_completion(out, slot, in);
-			finish_receive(out, in);
-			out->qp_num = in->qp_num;
-			out += retire_shared(slot, in->qp_num) != NULL;
+			next = slot->label.kind == VERBS_SIGNALED
+				       ? copy_run(out, in, end, 0)
+				       : copy_receives(out, in, end, slot->queue->qp, 0);
+			verbs_slot_retire(verbs_slot_of(next - 1));
+			out += next - in;
 		}
 	}
 	return out;

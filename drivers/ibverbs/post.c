@@ -111,7 +111,7 @@ fill_run(const struct verbs_qp *qp, struct ibv_send_wr **out, const struct rnic_
 	const struct pattern pattern = pattern_of(qp, wr);
 	const uint32_t shape = shape_of(wr);
 
-	do {
+	for (; wr != end && shape_of(wr) == shape; wr++) {
 		if (form == FORM_ATOMIC ? wr->sge.length != sizeof(uint64_t)
 					: wr->sge.length - 1 >= most)
 			break;
@@ -119,7 +119,7 @@ fill_run(const struct verbs_qp *qp, struct ibv_send_wr **out, const struct rnic_
 			break;
 		fill_slot(*out, wr, &pattern, form);
 		*out = (*out)->next;
-	} while (++wr < end && shape_of(wr) == shape);
+	}
 	return wr;
 }
 
@@ -267,19 +267,21 @@ static __rte_always_inline uint16_t
 fill_receives(const struct verbs_queue *queue, struct ibv_recv_wr *out,
 	      const struct rnic_recv_wr *first, uint32_t n, struct ibv_recv_wr **last)
 {
-	const struct rnic_recv_wr *wr, *end = first + n;
+	const struct rnic_recv_wr *wr = first, *end = first + n;
 
-	for (wr = first; wr < end; wr++, *last = out, out = out->next) {
+	for (; wr != end && likely(wr->list_len == 0 && wr->sge.length != 0); wr++) {
 		RECV_SLOT(out)->slot.id = wr->id;
-		if (likely(wr->list_len == 0 && wr->sge.length != 0)) {
-			out->sg_list = (struct ibv_sge *)(uintptr_t)&wr->sge;
-			out->num_sge = 1;
-		} else if (RNIC_WR_SGE_COUNT(wr) <= queue->max_sge) {
-			out->num_sge = take_buffers(&RECV_SLOT(out)->slot, RNIC_WR_SGES(wr),
-						    RNIC_WR_SGE_COUNT(wr), &out->sg_list);
-		} else {
-			break;
-		}
+		out->sg_list = (struct ibv_sge *)(uintptr_t)&wr->sge;
+		out->num_sge = 1;
+		*last = out;
+		out = out->next;
+	}
+	for (; wr != end && RNIC_WR_SGE_COUNT(wr) <= queue->max_sge; wr++) {
+		RECV_SLOT(out)->slot.id = wr->id;
+		out->num_sge = take_buffers(&RECV_SLOT(out)->slot, RNIC_WR_SGES(wr),
+					    RNIC_WR_SGE_COUNT(wr), &out->sg_list);
+		*last = out;
+		out = out->next;
 	}
 	return wr - first;
 }

@@ -2,7 +2,7 @@
  * The driver's record of what it has posted.
  *
  * Each slot holds a verbs request, already linked to the next and with the slot's address as its
- * wr_id, and the start of the completion that it will give. rnic's buffers, opcodes, flags and
+ * wr_id, and what its completion will need. rnic's buffers, opcodes, flags and
  * statuses have the layout and numbers of verbs', so a burst copies little and no buffer list.
  */
 
@@ -15,13 +15,13 @@
 #include "rnic_driver.h"
 
 enum verbs_slot_kind {
-	VERBS_SIGNALED = RNIC_STATUS_OK, /* so that its label is a finished completion */
+	VERBS_SIGNALED,
 	VERBS_UNSIGNALED,
 	VERBS_RECEIVE,
 	VERBS_SHARED_RECEIVE,
 };
 
-/* The 8 bytes of struct rnic_wc that follow `id`, with the slot's kind in place of the status. */
+/* 8 bytes that are equal in the slots whose completions differ only in their id and length. */
 struct verbs_label {
 	uint32_t qp_num;
 	uint8_t kind;

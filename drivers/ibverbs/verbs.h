@@ -185,15 +185,22 @@ int verbs_srq_arm(struct rnic_srq *srq, uint32_t limit);
 void verbs_srq_join(struct verbs_srq *srq, struct verbs_qp *qp);
 void verbs_srq_leave(struct verbs_srq *srq, struct verbs_qp *qp);
 
+/* Gives back the slots of completions that are all of one SRQ. */
 static inline void
-verbs_srq_retire(struct verbs_slot *slot)
+verbs_srq_retire(const struct ibv_wc *first, const struct ibv_wc *end)
 {
-	struct verbs_srq *srq = container_of(slot->queue, struct verbs_srq, queue);
+	struct verbs_srq *srq = container_of(verbs_slot_of(first)->queue, struct verbs_srq, queue);
+	struct ibv_recv_wr *top = &container_of(srq->queue.head, struct verbs_recv_slot, slot)->wr;
 
-	container_of(slot, struct verbs_recv_slot, slot)->wr.next =
-		&container_of(srq->queue.head, struct verbs_recv_slot, slot)->wr;
-	srq->queue.head = slot;
-	srq->free++;
+	for (const struct ibv_wc *wc = first; wc != end; wc++) {
+		struct ibv_recv_wr *wr =
+			&container_of(verbs_slot_of(wc), struct verbs_recv_slot, slot)->wr;
+
+		wr->next = top;
+		top = wr;
+	}
+	srq->queue.head = verbs_slot_of(end - 1);
+	srq->free += end - first;
 }
 
 /* qp.c */

@@ -181,6 +181,9 @@ start(struct arguments *args, int argc, char **argv)
 	int consumed, left;
 
 	split(args, argc, argv);
+	for (const struct rnic_driver *const *each = rnic_drivers; *each; each++)
+		if ((*each)->before_eal)
+			(*each)->before_eal();
 	consumed = rte_eal_init(args->eal_count, args->eal);
 	if (consumed < 0)
 		return start_failure(args);

@@ -284,6 +284,7 @@ struct rnic_driver {
 	size_t dev_size;
 	/* Sets `dev->ops` and `dev->info`. `args` last for the call only. */
 	int (*probe)(struct rnic_dev *dev, const struct rnic_devargs *args);
+	void (*before_eal)(void); /* optional; by rnic_eal_init(), before DPDK loads its drivers */
 };
 
 /* The drivers of this build, ended by NULL. drivers/registry.c defines it. */
