@@ -114,7 +114,7 @@ verbs_cq_discard(struct verbs_cq *cq, const struct verbs_qp *qp)
 		if (shared ? cq->backlog[i].qp_num != qp->base.num : slot->queue->qp != qp)
 			cq->backlog[kept++] = cq->backlog[i];
 		else if (shared)
-			verbs_srq_retire(&cq->backlog[i], &cq->backlog[i + 1]);
+			verbs_srq_retire(slot);
 	}
 	cq->backlog_end = kept;
 }

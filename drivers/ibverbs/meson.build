@@ -15,6 +15,7 @@ library_parts += static_library('rnic_ibverbs',
           'leftover.c', 'limits.c', 'memory.c', 'poll.c', 'post.c', 'qp.c', 'queue.c', 'srq.c',
           'transition.c'),
     # The bursts' loops are short, so that counting is a good part of them.
-    c_args: '-funroll-loops',
+    c_args: cc.get_supported_arguments('-funroll-loops', '--param=max-unrolled-insns=400',
+                                       '--param=max-average-unrolled-insns=240'),
     dependencies: [base_dep, ibverbs_deps],
 )

@@ -43,17 +43,6 @@ taker_of(const struct verbs_slot *slot, uint32_t qp_num)
 	return qp;
 }
 
-static inline struct verbs_qp *
-retire_shared(const struct ibv_wc *first, const struct ibv_wc *end)
-{
-	struct verbs_qp *qp = taker_of(verbs_slot_of(first), first->qp_num);
-
-	verbs_srq_retire(first, end);
-	if (likely(qp))
-		verbs_count(&qp->shared_receives_done, end - first);
-	return qp;
-}
-
 /*
  * A device raises no event for an error that it reports in a completion. A flush tells of an error
  * too, except on iWARP, where an orderly close flushes before it is announced.
@@ -88,14 +77,18 @@ take_failure(struct rnic_wc *out, struct verbs_slot *slot, const struct ibv_wc *
 	struct verbs_queue *queue = slot->queue;
 	struct verbs_qp *qp = queue->qp;
 
-	if (slot->label.kind == VERBS_SHARED_RECEIVE)
-		qp = retire_shared(in, in + 1);
-	else if (verbs_queue_distance(queue, queue->done, slot->index) < verbs_queue_used(queue))
+	if (slot->label.kind == VERBS_SHARED_RECEIVE) {
+		verbs_srq_retire(slot);
+		qp = taker_of(slot, in->qp_num);
+		if (!qp)
+			return false;
+		verbs_count(&qp->shared_receives_done, 1);
+	} else if (verbs_queue_distance(queue, queue->done, slot->index) <
+		   verbs_queue_used(queue)) {
 		verbs_slot_retire(slot);
-	else
+	} else {
 		return false; /* a drain has already flushed it */
-	if (!qp)
-		return false;
+	}
 	*out = (struct rnic_wc){slot->id, qp->base.num, status_of(in->status), slot->label.opcode,
 				.vendor_error = in->vendor_err};
 	verbs_count(&qp->failed, 1);
@@ -112,34 +105,58 @@ word_at(const void *bytes)
 	return word;
 }
 
-/* What a run of completions has to compare and to copy. Each combination gets a loop of its own. */
-enum trait {
-	HAS_FLAGS = 1 << 0,
-	HAS_IMMEDIATE = 1 << 1,
-	HAS_SOURCE = 1 << 2,
-	IS_SHARED = 1 << 3,
+/* The completions that are left to translate, and where the next one goes. */
+struct batch {
+	const struct ibv_wc *in, *end;
+	struct rnic_wc *out;
 };
 
-/* Translates successes for as long as they are of the first one's queue and sort. */
-static __rte_always_inline const struct ibv_wc *
-copy_run(struct rnic_wc *restrict out, const struct ibv_wc *in, const struct ibv_wc *end,
-	 unsigned int traits)
+/* Translates successes for as long as they are of the first one's QP and opcode. */
+static __rte_always_inline void
+take_sends(struct batch *batch)
 {
-	const struct verbs_slot *slot = verbs_slot_of(in);
-	const uint64_t label = word_at(&slot->label), status_and_opcode = word_at(&in->status);
-	const uint32_t qp_num = in->qp_num, flags = in->wc_flags;
-	const struct rnic_wc first = {
-		.qp_num = qp_num,
-		.opcode = traits & HAS_IMMEDIATE ? (uint8_t)in->opcode : slot->label.opcode,
-		.flags = traits & HAS_FLAGS ? flags & (RNIC_WC_GRH | RNIC_WC_IMM) : 0,
-	};
-	const uint64_t start = word_at(&first.qp_num);
+	const struct ibv_wc *in = batch->in;
+	const uint64_t status_and_opcode = word_at(&in->status);
+	const uint64_t label = word_at(&verbs_slot_of(in)->label);
 
-	for (; in != end; in++, out++) {
-		slot = verbs_slot_of(in);
-		if (word_at(&in->status) != status_and_opcode ||
-		    (traits & IS_SHARED && in->qp_num != qp_num) ||
-		    word_at(&slot->label) != label || (traits & HAS_FLAGS && in->wc_flags != flags))
+	for (; in != batch->end; in++, batch->out++) {
+		const struct verbs_slot *slot = verbs_slot_of(in);
+
+		if (word_at(&in->status) != status_and_opcode || word_at(&slot->label) != label)
+			break;
+		memcpy(batch->out, slot, offsetof(struct rnic_wc, length));
+		batch->out->length = in->byte_len;
+	}
+	verbs_slot_retire(verbs_slot_of(in - 1));
+	batch->in = in;
+}
+
+/* What a receive's completion has beside its length. Each combination gets a loop of its own. */
+enum trait {
+	HAS_IMMEDIATE = 1 << 0,
+	HAS_SOURCE = 1 << 1,
+	IS_SHARED = 1 << 2,
+};
+
+/* The same for receives, and for as long as their flags are the same too. */
+static __rte_always_inline void
+take_like_receives(struct batch *batch, unsigned int traits)
+{
+	const struct ibv_wc *in = batch->in;
+	const uint64_t status_and_opcode = word_at(&in->status);
+	const uint32_t qp_num = in->qp_num, flags = in->wc_flags;
+	const struct rnic_wc first = {0, qp_num, RNIC_STATUS_OK, (uint8_t)in->opcode,
+				      flags & (RNIC_WC_GRH | RNIC_WC_IMM)};
+	const uint64_t start = word_at(&first.qp_num);
+	struct verbs_queue *queue = verbs_slot_of(in)->queue;
+	struct verbs_slot *top = queue->head;
+
+	for (; in != batch->end; in++, batch->out++) {
+		struct verbs_slot *slot = verbs_slot_of(in);
+		struct rnic_wc *restrict out = batch->out;
+
+		if (word_at(&in->status) != status_and_opcode || in->qp_num != qp_num ||
+		    in->wc_flags != flags)
 			break;
 		out->id = slot->id;
 		memcpy(&out->qp_num, &start, sizeof(start));
@@ -151,99 +168,111 @@ copy_run(struct rnic_wc *restrict out, const struct ibv_wc *in, const struct ibv
 			out->src_lid = in->slid;
 			out->sl = in->sl;
 		}
+		if (traits & IS_SHARED)
+			top = verbs_srq_push(top, slot);
 	}
-	return in;
+	if (traits & IS_SHARED)
+		queue->head = top;
+	else
+		verbs_slot_retire(verbs_slot_of(in - 1));
+	batch->in = in;
 }
 
-static __rte_always_inline const struct ibv_wc *
-copy_receives(struct rnic_wc *out, const struct ibv_wc *in, const struct ibv_wc *end,
-	      const struct verbs_qp *qp, unsigned int traits)
+static __rte_always_inline void
+take_receives(struct batch *batch, const struct verbs_qp *qp, unsigned int traits)
 {
-	const bool immediate = in->wc_flags & IBV_WC_WITH_IMM;
+	const bool immediate = batch->in->wc_flags & IBV_WC_WITH_IMM;
 
-	traits |= HAS_FLAGS;
-	if (qp && qp->base.conf.type == RNIC_QP_UD)
-		return immediate ? copy_run(out, in, end, traits | HAS_SOURCE | HAS_IMMEDIATE)
-				 : copy_run(out, in, end, traits | HAS_SOURCE);
-	return immediate ? copy_run(out, in, end, traits | HAS_IMMEDIATE)
-			 : copy_run(out, in, end, traits);
+	if (qp->base.conf.type != RNIC_QP_UD && !immediate)
+		take_like_receives(batch, traits);
+	else if (qp->base.conf.type != RNIC_QP_UD)
+		take_like_receives(batch, traits | HAS_IMMEDIATE);
+	else if (!immediate)
+		take_like_receives(batch, traits | HAS_SOURCE);
+	else
+		take_like_receives(batch, traits | HAS_SOURCE | HAS_IMMEDIATE);
 }
 
-static __rte_always_inline struct rnic_wc *
-translate(struct rnic_wc *out, const struct ibv_wc *in, const struct ibv_wc *end)
+static __rte_always_inline void
+take_shared_receives(struct batch *batch, struct verbs_slot *slot)
 {
-	for (const struct ibv_wc *next; in < end; in = next) {
-		struct verbs_slot *slot = verbs_slot_of(in);
+	struct verbs_qp *qp = taker_of(slot, batch->in->qp_num);
+	const struct rnic_wc *first = batch->out;
 
-		next = in + 1;
-		if (unlikely(in->status != IBV_WC_SUCCESS)) {
-			out += take_failure(out, slot, in);
-		} else if (slot->label.kind == VERBS_UNSIGNALED) {
-			verbs_slot_retire(slot);
+	if (unlikely(!qp)) {
+		verbs_srq_retire(slot);
+		batch->in++;
+		return;
+	}
+	take_receives(batch, qp, IS_SHARED);
+	container_of(slot->queue, struct verbs_srq, queue)->free += batch->out - first;
+	verbs_count(&qp->shared_receives_done, batch->out - first);
+}
+
+/* Returns how many of the `count` completions the program gets. */
+static __rte_always_inline uint16_t
+translate(struct rnic_wc *wc, const struct ibv_wc *in, int count)
+{
+	struct batch batch = {in, in + count, wc};
+
+	while (batch.in != batch.end) {
+		struct verbs_slot *slot = verbs_slot_of(batch.in);
+
+		if (unlikely(batch.in->status != IBV_WC_SUCCESS)) {
+			batch.out += take_failure(batch.out, slot, batch.in++);
+		} else if (slot->label.kind == VERBS_SIGNALED) {
+			take_sends(&batch);
+		} else if (slot->label.kind == VERBS_RECEIVE) {
+			take_receives(&batch, slot->queue->qp, 0);
 		} else if (slot->label.kind == VERBS_SHARED_RECEIVE) {
-			next = copy_receives(out, in, end, taker_of(slot, in->qp_num), IS_SHARED);
-			out += retire_shared(in, next) ? next - in : 0;
+			take_shared_receives(&batch, slot);
 		} else {
-			next = slot->label.kind == VERBS_SIGNALED
-				       ? copy_run(out, in, end, 0)
-				       : copy_receives(out, in, end, slot->queue->qp, 0);
-			verbs_slot_retire(verbs_slot_of(next - 1));
-			out += next - in;
+			verbs_slot_retire(slot);
+			batch.in++;
 		}
 	}
-	return out;
+	return batch.out - wc;
 }
 
-/* `source` stores up to `n` completions, and returns how many. */
-static __rte_always_inline uint16_t
-poll_from(struct verbs_cq *cq, struct rnic_wc *wc, uint16_t n,
-	  int (*source)(struct verbs_cq *cq, int n, const struct ibv_wc **found))
+static __rte_noinline __rte_cold uint16_t
+translate_rarely(struct rnic_wc *wc, const struct ibv_wc *in, int count)
 {
-	struct rnic_wc *out = wc;
-	int wanted = n, got;
+	return translate(wc, in, count);
+}
 
-	while (wanted > 0) {
-		const struct ibv_wc *in;
+/* A short count must mean an empty CQ, so what hidden completions took up is polled again. */
+static __rte_noinline uint16_t
+poll_again(struct verbs_cq *cq, struct rnic_wc *wc, uint16_t n, uint16_t taken)
+{
+	while (taken < n) {
+		int wanted = n - taken, got = verbs_cq_poll_device(cq, wanted, cq->polled);
 
-		got = source(cq, wanted, &in);
-		out = translate(out, in, in + got);
+		taken += translate_rarely(wc + taken, cq->polled, got);
 		if (got < wanted)
 			break;
-		wanted = n - (out - wc);
 	}
-	return out - wc;
-}
-
-static __rte_always_inline int
-from_device(struct verbs_cq *cq, int n, const struct ibv_wc **found)
-{
-	*found = cq->polled;
-	return verbs_cq_poll_device(cq, n, cq->polled);
-}
-
-static __rte_always_inline int
-from_backlog(struct verbs_cq *cq, int n, const struct ibv_wc **found)
-{
-	n = RTE_MIN((uint32_t)n, cq->backlog_end - cq->backlog_first);
-	*found = cq->backlog + cq->backlog_first;
-	cq->backlog_first += n;
-	return n;
+	return taken;
 }
 
 uint16_t
 verbs_poll(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 {
-	return poll_from(VERBS_CQ(base), wc, n, from_device);
+	struct verbs_cq *cq = VERBS_CQ(base);
+	int got = verbs_cq_poll_device(cq, n, cq->polled);
+	uint16_t taken = translate(wc, cq->polled, got);
+
+	return likely(taken == got) || got < n ? taken : poll_again(cq, wc, n, taken);
 }
 
 uint16_t
 verbs_poll_backlog(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 {
 	struct verbs_cq *cq = VERBS_CQ(base);
-	uint16_t taken = poll_from(cq, wc, n, from_backlog);
+	uint16_t taken = 0;
 
-	if (cq->backlog_first < cq->backlog_end)
-		return taken;
-	rnic_cq_set_poll(base, verbs_poll);
-	return taken + verbs_poll(base, wc + taken, n - taken);
+	while (taken < n && cq->backlog_first < cq->backlog_end)
+		taken += translate_rarely(wc + taken, &cq->backlog[cq->backlog_first++], 1);
+	if (cq->backlog_first == cq->backlog_end)
+		rnic_cq_set_poll(base, verbs_poll);
+	return poll_again(cq, wc, n, taken);
 }

@@ -19,6 +19,7 @@ enum form {
 	FORM_IMMEDIATE,
 	FORM_ATOMIC,
 	FORM_DATAGRAM,
+	FORM_DATAGRAM_IMMEDIATE,
 };
 
 /* The opcode, the flags and the list's length in one word. */
@@ -60,7 +61,7 @@ set_operands(struct ibv_send_wr *out, const struct rnic_wr *wr, enum form form)
 		out->wr.atomic.compare_add = wr->compare_add;
 		out->wr.atomic.swap = wr->swap;
 		out->wr.atomic.rkey = wr->rkey;
-	} else if (form == FORM_DATAGRAM) {
+	} else if (form >= FORM_DATAGRAM) {
 		out->wr.ud.ah = VERBS_AH(wr->ah)->ah;
 		out->wr.ud.remote_qpn = wr->remote_qp_num;
 		out->wr.ud.remote_qkey = wr->remote_qkey;
@@ -68,23 +69,22 @@ set_operands(struct ibv_send_wr *out, const struct rnic_wr *wr, enum form form)
 		/* The address and the key in one move; what follows them lands in padding. */
 		memcpy(&out->wr.rdma, &wr->remote_addr, sizeof(out->wr.rdma));
 	}
-	if (form == FORM_IMMEDIATE || form == FORM_DATAGRAM)
-		out->imm_data = rte_cpu_to_be_32(wr->imm);
 }
 
 /* What the requests of one shape share: the label, and ibv_send_wr from `num_sge` to `imm_data`. */
 struct pattern {
-	struct verbs_label label;
+	uint64_t label;
 	uint32_t words __attribute__((vector_size(16)));
 };
 
 static __rte_always_inline struct pattern
 pattern_of(const struct verbs_qp *qp, const struct rnic_wr *wr)
 {
+	const uint64_t kind = wr->flags & RNIC_WR_SIGNALED ? VERBS_SIGNALED : VERBS_UNSIGNALED;
+
 	return (struct pattern){
-		{qp->base.num, wr->flags & RNIC_WR_SIGNALED ? VERBS_SIGNALED : VERBS_UNSIGNALED,
-		 wr->opcode},
-		{1, wr->opcode, wr->flags},
+		qp->base.num | kind << 32 | (uint64_t)wr->opcode << 40,
+		{1, wr->opcode, wr->flags | qp->added_flags[wr->opcode]},
 	};
 }
 
@@ -92,12 +92,14 @@ static __rte_always_inline void
 fill_slot(struct ibv_send_wr *out, const struct rnic_wr *wr, const struct pattern *pattern,
 	  enum form form)
 {
+	set_operands(out, wr, form);
 	SEND_SLOT(out)->slot.id = wr->id;
 	memcpy(&SEND_SLOT(out)->slot.label, &pattern->label, sizeof(pattern->label));
 	out->sg_list = (struct ibv_sge *)(uintptr_t)&wr->sge;
 	memcpy(RTE_PTR_ADD(out, offsetof(struct ibv_send_wr, num_sge)), &pattern->words,
 	       sizeof(pattern->words));
-	set_operands(out, wr, form);
+	if (form == FORM_IMMEDIATE || form == FORM_DATAGRAM_IMMEDIATE)
+		out->imm_data = rte_cpu_to_be_32(wr->imm);
 }
 
 /*
@@ -115,7 +117,7 @@ fill_run(const struct verbs_qp *qp, struct ibv_send_wr **out, const struct rnic_
 		if (form == FORM_ATOMIC ? wr->sge.length != sizeof(uint64_t)
 					: wr->sge.length - 1 >= most)
 			break;
-		if (form == FORM_DATAGRAM && !wr->ah)
+		if (form >= FORM_DATAGRAM && !wr->ah)
 			break;
 		fill_slot(*out, wr, &pattern, form);
 		*out = (*out)->next;
@@ -127,7 +129,7 @@ static __rte_always_inline enum form
 form_of(const struct verbs_qp *qp, uint32_t opcode_bit)
 {
 	if (qp->base.conf.type == RNIC_QP_UD)
-		return FORM_DATAGRAM;
+		return opcode_bit & RNIC_OPS(SEND) ? FORM_DATAGRAM : FORM_DATAGRAM_IMMEDIATE;
 	if (opcode_bit & (RNIC_OPS(SEND) | RNIC_OPS(WRITE) | RNIC_OPS(READ)))
 		return FORM_PLAIN;
 	return opcode_bit & RNIC_OPS_ATOMIC ? FORM_ATOMIC : FORM_IMMEDIATE;
@@ -155,8 +157,10 @@ fill_common(const struct verbs_qp *qp, struct ibv_send_wr **out, const struct rn
 		return fill_run(qp, out, wr, end, most, FORM_IMMEDIATE);
 	case FORM_ATOMIC:
 		return fill_run(qp, out, wr, end, most, FORM_ATOMIC);
-	default:
+	case FORM_DATAGRAM:
 		return fill_run(qp, out, wr, end, most, FORM_DATAGRAM);
+	default:
+		return fill_run(qp, out, wr, end, most, FORM_DATAGRAM_IMMEDIATE);
 	}
 }
 
@@ -164,10 +168,11 @@ fill_common(const struct verbs_qp *qp, struct ibv_send_wr **out, const struct rn
 static __rte_noinline bool
 fill_any(const struct verbs_qp *qp, struct ibv_send_wr *out, const struct rnic_wr *wr)
 {
-	const struct pattern pattern = pattern_of(qp, wr);
+	struct pattern pattern;
 
 	if (rnic_wr_explain(&qp->base, wr))
 		return false;
+	pattern = pattern_of(qp, wr);
 	fill_slot(out, wr, &pattern, form_of(qp, 1U << wr->opcode));
 	out->num_sge = take_buffers(&SEND_SLOT(out)->slot, RNIC_WR_SGES(wr), RNIC_WR_SGE_COUNT(wr),
 				    &out->sg_list);
@@ -184,24 +189,26 @@ provider_errno(struct verbs_qp *qp, int error)
 }
 
 static __rte_always_inline void
-advance(struct verbs_queue *queue, struct verbs_slot *head, uint32_t count)
+advance(struct verbs_queue *queue, struct verbs_slot *head, int count)
 {
 	queue->head = head;
 	verbs_count(&queue->posted, count);
 }
 
+/* Takes back the requests from `bad` on. Returns how many of the `count` remain. */
 static __rte_noinline uint16_t
-keep_accepted_sends(struct verbs_qp *qp, struct ibv_send_wr *first, const struct ibv_send_wr *bad,
-		    uint16_t count, int error)
+withdraw_sends(struct verbs_qp *qp, struct ibv_send_wr *bad, uint16_t count, int error)
 {
-	uint16_t taken = 0;
+	struct verbs_queue *queue = &qp->sends;
+	uint32_t refused =
+		bad ? verbs_queue_distance(queue, &SEND_SLOT(bad)->slot, queue->head->index) + 1
+		    : 0;
 
-	for (; taken < count && first != bad; taken++)
-		first = first->next;
-	advance(&qp->sends, &SEND_SLOT(first)->slot, taken);
-	qp->unsignaled = qp->sends.depth; /* the request that was to give a completion is lost */
+	if (refused > 0)
+		advance(queue, &SEND_SLOT(bad)->slot, -(int)refused);
+	qp->unsignaled = queue->depth; /* the request that was to give a completion is lost */
 	errno = provider_errno(qp, error);
-	return taken;
+	return count - refused;
 }
 
 /* Posts the `count` filled slots that come before `after`. */
@@ -222,13 +229,21 @@ post_sends(struct verbs_qp *qp, struct ibv_send_wr *after, uint16_t count)
 		last->send_flags |= IBV_SEND_SIGNALED;
 		qp->unsignaled = 0;
 	}
+	advance(queue, &next->slot, count);
 	last->next = NULL;
 	error = ibv_post_send(qp->qp, first, &bad);
 	last->next = after;
-	if (unlikely(error))
-		return keep_accepted_sends(qp, first, bad, count, error);
-	advance(queue, &next->slot, count);
-	return count;
+	return unlikely(error) ? withdraw_sends(qp, bad, count, error) : count;
+}
+
+static __rte_noinline uint16_t
+post_short(struct verbs_qp *qp, struct ibv_send_wr *after, uint16_t count, int refusal)
+{
+	uint16_t taken = count > 0 ? post_sends(qp, after, count) : 0;
+
+	if (taken == count)
+		errno = refusal;
+	return taken;
 }
 
 uint16_t
@@ -251,15 +266,9 @@ verbs_send(struct rnic_qp *base, const struct rnic_wr *wr, uint16_t n)
 		next = stop;
 	}
 	count = next - wr;
-	if (likely(count > 0)) {
-		uint16_t taken = post_sends(qp, out, count);
-
-		if (unlikely(taken < count))
-			return taken;
-	}
 	if (unlikely(count < n))
-		errno = next < end ? EINVAL : ENOSPC;
-	return count;
+		return post_short(qp, out, count, next < end ? EINVAL : ENOSPC);
+	return likely(count > 0) ? post_sends(qp, out, count) : 0;
 }
 
 /* Fills up to `n` slots, and sets `*last` to the last of them. */

@@ -52,6 +52,9 @@ verbs_qp_create(struct rnic_qp *base)
 	}
 	if (conf->srq)
 		verbs_srq_join(VERBS_SRQ(conf->srq), qp);
+	/* Sends overtake READs on iWARP, and libcxgb4 holds them back only for a signalled one. */
+	if (verbs_is_iwarp(base->dev))
+		qp->added_flags[RNIC_OP_READ] = IBV_SEND_SIGNALED;
 	base->connected_send = verbs_send;
 	base->bursts.recv = verbs_recv;
 	return 0;

@@ -12,9 +12,14 @@
 		      "")
 #define SAME_VALUE(ours, theirs) static_assert((int)(ours) == (int)(theirs), "")
 
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "labels are built as words");
 static_assert(sizeof(struct rnic_sge) == sizeof(struct ibv_sge), "");
 SAME_PLACE(rnic_sge, length, ibv_sge, length);
 SAME_PLACE(rnic_sge, lkey, ibv_sge, lkey);
+SAME_PLACE(rnic_wc, qp_num, verbs_slot, label.qp_num);
+SAME_PLACE(rnic_wc, status, verbs_slot, label.kind);
+SAME_PLACE(rnic_wc, opcode, verbs_slot, label.opcode);
+SAME_PLACE(rnic_wc, length, verbs_slot, queue);
 SAME_VALUE(RNIC_OP_WRITE, IBV_WR_RDMA_WRITE);
 SAME_VALUE(RNIC_OP_WRITE_IMM, IBV_WR_RDMA_WRITE_WITH_IMM);
 SAME_VALUE(RNIC_OP_SEND, IBV_WR_SEND);

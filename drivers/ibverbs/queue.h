@@ -15,13 +15,13 @@
 #include "rnic_driver.h"
 
 enum verbs_slot_kind {
-	VERBS_SIGNALED,
+	VERBS_SIGNALED = RNIC_STATUS_OK, /* so that the slot starts as its completion does */
 	VERBS_UNSIGNALED,
 	VERBS_RECEIVE,
 	VERBS_SHARED_RECEIVE,
 };
 
-/* 8 bytes that are equal in the slots whose completions differ only in their id and length. */
+/* The 8 bytes of struct rnic_wc that follow `id`, with the slot's kind in place of the status. */
 struct verbs_label {
 	uint32_t qp_num;
 	uint8_t kind;

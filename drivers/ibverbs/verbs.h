@@ -75,6 +75,7 @@ struct verbs_qp {
 	struct ibv_qp *qp;
 	struct verbs_queue sends;
 	uint32_t unsignaled; /* requests since the last that is sure to give a completion */
+	uint8_t added_flags[RNIC_OP_FETCH_ADD + 1]; /* by opcode */
 	struct verbs_queue receives;
 	uint64_t shared_receives_done;
 	uint64_t failed;
@@ -162,7 +163,8 @@ void verbs_cq_discard(struct verbs_cq *cq, const struct verbs_qp *qp);
 static inline int
 verbs_cq_poll_device(struct verbs_cq *cq, int n, struct ibv_wc *wc)
 {
-	int got = ibv_poll_cq(cq->cq, RTE_MIN(n, (int)cq->base.depth), wc);
+	/* Asked for none, libcxgb4 says whether it has any. */
+	int got = n > 0 ? ibv_poll_cq(cq->cq, RTE_MIN(n, (int)cq->base.depth), wc) : 0;
 
 	if (got >= 0)
 		return got;
@@ -185,22 +187,20 @@ int verbs_srq_arm(struct rnic_srq *srq, uint32_t limit);
 void verbs_srq_join(struct verbs_srq *srq, struct verbs_qp *qp);
 void verbs_srq_leave(struct verbs_srq *srq, struct verbs_qp *qp);
 
-/* Gives back the slots of completions that are all of one SRQ. */
-static inline void
-verbs_srq_retire(const struct ibv_wc *first, const struct ibv_wc *end)
+/* Returns the new top of a stack of free slots. */
+static inline struct verbs_slot *
+verbs_srq_push(struct verbs_slot *top, struct verbs_slot *slot)
 {
-	struct verbs_srq *srq = container_of(verbs_slot_of(first)->queue, struct verbs_srq, queue);
-	struct ibv_recv_wr *top = &container_of(srq->queue.head, struct verbs_recv_slot, slot)->wr;
+	container_of(slot, struct verbs_recv_slot, slot)->wr.next =
+		&container_of(top, struct verbs_recv_slot, slot)->wr;
+	return slot;
+}
 
-	for (const struct ibv_wc *wc = first; wc != end; wc++) {
-		struct ibv_recv_wr *wr =
-			&container_of(verbs_slot_of(wc), struct verbs_recv_slot, slot)->wr;
-
-		wr->next = top;
-		top = wr;
-	}
-	srq->queue.head = verbs_slot_of(end - 1);
-	srq->free += end - first;
+static inline void
+verbs_srq_retire(struct verbs_slot *slot)
+{
+	slot->queue->head = verbs_srq_push(slot->queue->head, slot);
+	container_of(slot->queue, struct verbs_srq, queue)->free++;
 }
 
 /* qp.c */
