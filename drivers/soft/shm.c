@@ -10,6 +10,8 @@
 
 #define DEREG_WAIT_NS  RNIC_NS_PER_S
 #define DEREG_CHECK_NS (50 * RNIC_NS_PER_US)
+#define LINGER_NS      (30 * RNIC_NS_PER_US)
+#define STREAM_TURN_NS (500 * RNIC_NS_PER_US)
 
 static struct shm_worker *
 worker_of(struct soft_cq *cq)
@@ -62,9 +64,38 @@ cq_fini(struct soft_cq *cq)
 	shm_worker_fini(worker_of(cq));
 }
 
+/*
+ * A ring fills sooner than a thread wakes, so the control thread stays with a stream of long
+ * messages while that flows. Returns false if it must look up although the stream goes on.
+ */
+static bool
+see_stream_out(struct soft_cq *cq)
+{
+	const struct soft_gates *gates = &soft_dev(cq->cq.dev)->gates;
+	struct shm_worker *worker = worker_of(cq);
+	uint64_t start = rnic_now_ns(), last = start;
+
+	for (uint64_t now = start; now - last < LINGER_NS; now = rnic_now_ns()) {
+		if (now - start >= STREAM_TURN_NS ||
+		    __atomic_load_n(&gates->waiting, __ATOMIC_RELAXED))
+			return false;
+		worker->streamed = false;
+		if ((progress(cq) | eng_worker_run(&cq->worker)) && worker->streamed)
+			last = rnic_now_ns();
+	}
+	worker->streamed = false;
+	return true;
+}
+
 static bool
 cq_sleep(struct soft_cq *cq)
 {
+	bool by_owner = __atomic_load_n(&cq->gate.inside, __ATOMIC_RELAXED);
+
+	if (worker_of(cq)->streamed && !by_owner && !see_stream_out(cq)) {
+		worker_of(cq)->streamed = true;
+		return false;
+	}
 	return shm_worker_sleep(worker_of(cq));
 }
 

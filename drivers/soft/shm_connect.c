@@ -18,6 +18,7 @@
 /* IANA's dynamic ports. */
 #define FIRST_FREE_PORT 49152
 #define LAST_FREE_PORT  65535
+#define RETRY_MS        1
 #define LAST_WORDS_MS   100
 
 /* The question which device has a port, and the QPs that wait for the answer. */
@@ -31,7 +32,8 @@ struct shm_lookup {
 
 struct shm_attempt {
 	struct shm_qp *qp;
-	struct rnic_timer deadline;
+	struct rnic_timer deadline, retry;
+	uint64_t retry_until; /* while nothing listens */
 	struct shm_lookup *lookup;
 	struct shm_qps *queue; /* the lookup's, or the device's `asking`; NULL for an acceptor */
 	uint16_t lid;
@@ -77,6 +79,7 @@ shm_end_attempt(struct shm_qp *qp)
 		return;
 	move_to(qp, NULL);
 	rnic_loop_cancel_timer(qp->qp.qp.dev->loop, &qp->attempt->deadline);
+	rnic_loop_cancel_timer(qp->qp.qp.dev->loop, &qp->attempt->retry);
 	free(qp->attempt);
 	qp->attempt = NULL;
 }
@@ -255,12 +258,33 @@ is_local(struct rnic_addr addr)
 	return local;
 }
 
+static void
+find_listener_device(struct rnic_timer *retry)
+{
+	struct shm_attempt *attempt = container_of(retry, struct shm_attempt, retry);
+	struct shm_qp *qp = attempt->qp;
+	struct shm_dev *dev = shm_dev(qp->qp.qp.dev);
+	struct shm_lookup *lookup;
+	int ret = look_up(dev, attempt->request.cm.addr.port, &lookup);
+
+	if (ret == 0) {
+		move_to(qp, &lookup->qps);
+		attempt->lookup = lookup;
+	} else if (ret == -EAGAIN ||
+		   (ret == -ECONNREFUSED && rnic_now_ns() < attempt->retry_until)) {
+		rnic_loop_set_timer(dev->host.loop, retry, rnic_deadline_ms(RETRY_MS));
+	} else if (ret == -ECONNREFUSED || ret == -EACCES) {
+		give_up(qp, -ECONNREFUSED, NULL, "no process of this user listens there");
+	} else {
+		give_up(qp, ret, NULL, strerror(-ret));
+	}
+}
+
 int
 shm_connect(struct rnic_qp *handle, const struct rnic_addr *peer,
 	    const struct rnic_conn_param *param)
 {
 	struct shm_qp *qp = shm_qp(handle);
-	struct shm_lookup *lookup;
 	int ret = begin_attempt(qp, param);
 
 	if (ret < 0)
@@ -269,20 +293,13 @@ shm_connect(struct rnic_qp *handle, const struct rnic_addr *peer,
 	qp->attempt->request = describe(handle, SHM_CM_REQUEST, param);
 	qp->attempt->request.id = arc4random();
 	qp->attempt->request.cm.addr = *peer;
-	if (!is_local(*peer)) {
+	qp->attempt->retry.expired = find_listener_device;
+	qp->attempt->retry_until = rnic_deadline_ms(param->listener_wait_ms);
+	if (is_local(*peer))
+		find_listener_device(&qp->attempt->retry);
+	else
 		give_up(qp, -EHOSTUNREACH, NULL,
 			"link=shm reaches only this host; use link=iwarp or link=roce");
-		return 0;
-	}
-	ret = look_up(shm_dev(handle->dev), peer->port, &lookup);
-	if (ret == 0) {
-		move_to(qp, &lookup->qps);
-		qp->attempt->lookup = lookup;
-	} else if (ret == -ECONNREFUSED || ret == -EACCES) {
-		give_up(qp, -ECONNREFUSED, NULL, "no process of this user listens there");
-	} else {
-		give_up(qp, ret, NULL, strerror(-ret));
-	}
 	return 0;
 }
 

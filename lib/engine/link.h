@@ -176,6 +176,13 @@ eng_op_fetches(uint8_t opcode)
 	return (RNIC_OPS_FETCH >> opcode) & 1;
 }
 
+static inline void
+eng_tag_fill(struct eng_tag *tag, const struct rnic_wr *wr, uint32_t length)
+{
+	memcpy(tag, wr, sizeof(*tag));
+	tag->length = length;
+}
+
 /*
  * For a burst function that carries out a valid request at once, which it may while the QP runs,
  * `started == posted` and there is space. It records each request here and then advances `posted`
@@ -184,10 +191,7 @@ eng_op_fetches(uint8_t opcode)
 static inline void
 eng_sq_record(const struct eng_sq *sq, uint64_t index, const struct rnic_wr *wr, uint32_t length)
 {
-	struct eng_tag *tag = eng_sq_tag(sq, index);
-
-	memcpy(tag, wr, sizeof(*tag));
-	tag->length = length;
+	eng_tag_fill(eng_sq_tag(sq, index), wr, length);
 }
 
 /*

@@ -14,28 +14,38 @@
 /* Pieces from this length on are worth shm_stream()'s fence. */
 #define SHM_MIN_STREAM (8U << 10)
 
-/* The region that a loop used last. */
+/* The addresses at which a buffer of one length and key may start. */
 struct shm_span {
-	uint64_t key; /* SHM_NO_KEY at first */
-	uint64_t start, length;
+	uint64_t start, slack;
 };
 
-#define SHM_NO_KEY UINT64_MAX
-
-/* Whether `length` bytes of a buffer may be used. `access` must not change over a span's life. */
-static __rte_always_inline bool
-shm_span_check(struct shm_span *span, const struct eng_qp *qp, const struct rnic_sge *sge,
-	       uint32_t length, uint32_t access)
+/* A buffer's length and key. Bursts tend to repeat them, so a loop checks them once. */
+static __rte_always_inline uint64_t
+shm_shape(const struct rnic_sge *sge)
 {
-	const struct eng_region *region;
+	uint64_t shape;
 
-	if (likely(sge->lkey == span->key))
-		return shm_within((uintptr_t)sge->addr - span->start, length, span->length);
-	region = eng_region_check(qp, sge->lkey, (uintptr_t)sge->addr, length, access);
-	if (!region)
-		return false;
-	*span = (struct shm_span){sge->lkey, region->start, region->length};
-	return true;
+	memcpy(&shape, RTE_PTR_ADD(sge, offsetof(struct rnic_sge, length)), sizeof(shape));
+	return shape;
+}
+
+/* Returns false if the buffer is not in a region that allows `access`. */
+static __rte_always_inline bool
+shm_span_find(struct shm_span *span, const struct eng_qp *qp, const struct rnic_sge *sge,
+	      uint32_t access)
+{
+	const struct eng_region *region =
+		eng_region_check(qp, sge->lkey, (uintptr_t)sge->addr, sge->length, access);
+
+	if (region)
+		*span = (struct shm_span){region->start, region->length - sge->length};
+	return region != NULL;
+}
+
+static __rte_always_inline bool
+shm_span_holds(struct shm_span span, uint64_t addr)
+{
+	return addr - span.start <= span.slack;
 }
 
 /* Copies from `size` to twice that many bytes, as a head and a tail that may overlap. */

@@ -81,6 +81,7 @@ struct shm_tx {
 	uint32_t acked;      /* the responder's position */
 	uint32_t finished;   /* the messages that it has acknowledged */
 	uint32_t patience;   /* polls for which a reply is awaited in place of an ack */
+	uint32_t rest;       /* polls until the next look at the ack */
 	uint32_t data_end;   /* the position after the last record that moves data */
 	uint32_t offset;     /* how much of the next request has gone */
 	uint8_t ring_writes; /* short WRITEs that may yet follow a SEND through the ring */
@@ -90,11 +91,12 @@ struct shm_tx {
 	bool is_grown;       /* it is in the worker's `grown` */
 	uint32_t answer_head, answer_tail;
 
-	const uint64_t *zeroed; /* where the next batch is expected to end, and a 0 is ready */
+	uint64_t *zeroed; /* where the next batch is expected to end, and a 0 is ready */
 
 	/* The first header of the batch being written, which is stored last. */
 	uint64_t *unpublished;
 	uint64_t first_header;
+	uint32_t batch_start;
 
 	uint64_t destination; /* UD: the QP number, and above that the LID */
 	uint32_t patrol_acked, trim_position;
@@ -277,6 +279,18 @@ shm_max_payload(const struct shm_end *end)
 	return shm_end_is_large(end) ? SHM_LARGE_PAYLOAD : SHM_SMALL_PAYLOAD;
 }
 
+/* Starts to take a cache line that we are about to write from the other core. */
+static __rte_always_inline void
+shm_claim_line(const void *line)
+{
+#ifdef RTE_ARCH_X86
+	/* Under DPDK's -march, the builtin would prefetch for reading. */
+	__asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
 /* The bytes that records may take now. */
 static inline uint32_t
 shm_tx_room(const struct shm_tx *tx)
@@ -306,18 +320,19 @@ shm_tx_watch(struct shm_tx *tx)
 		shm_task_start(tx->end.conn->worker, &tx->task);
 }
 
-/* Publishes a batch of records, which end at the lane's position. */
+/* Publishes a batch of records, from `start` to `position`. `first` is at `start`. */
 static __rte_always_inline void
-shm_publish(struct shm_tx *tx, uint64_t *first, uint64_t header)
+shm_publish(struct shm_tx *tx, uint64_t *first, uint64_t header, uint32_t start, uint32_t position)
 {
 	const struct shm_end *end = &tx->end;
-	uint64_t *next = shm_record_at(end, end->position);
+	uint64_t *next = shm_record_at(end, position);
+	uint32_t lines = RTE_MIN((start % SHM_LINE + position - start) / SHM_LINE, SHM_MAX_LINES);
 
 	if (next != tx->zeroed)
 		SHM_STORE(*next, 0);
 	tx->zeroed = NULL;
 	/* Release: whoever sees the header sees the whole batch, and the zero behind it. */
-	SHM_RELEASE(*first, header);
+	SHM_RELEASE(*first, header | shm_header(0, lines << SHM_LINES_SHIFT, 0, 0));
 	/* Keeps that store before this load; who parks a lane calls shm_barrier_everywhere(). */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (unlikely(SHM_LOAD(end->lane->parked)))

@@ -204,6 +204,7 @@ tx_ended(struct shm_tx *tx)
 		if (shm_running(conn) && conn->qp->conf.type != RNIC_QP_UD && !early)
 			host->ops->left(conn, died);
 		shm_transmit(conn);
+		eng_sq_retire(conn->qp);
 		if (!died)
 			shm_conn_redial(conn);
 		host->ops->release(conn->worker);
@@ -316,7 +317,7 @@ rx_ended(struct shm_rx *rx)
 	bool died = !SHM_LOAD(rx->end.lane->requester_closed), joined = rx->joined;
 
 	host->ops->hold(conn->worker);
-	/* What it has sent still counts. A turn takes more than a ring holds. */
+	/* What it has sent still counts. Outside a poll, a turn takes more than a ring holds. */
 	if (joined && shm_running(conn))
 		shm_rx_serve(rx);
 	shm_rx_close(rx);

@@ -38,7 +38,7 @@
  */
 enum shm_kind {
 	SHM_SHORT_SEND = 1, /* a whole SEND; the payload follows the header */
-	SHM_MAPPED_SEND, /* a whole SEND; a struct shm_reference follows the header */
+	SHM_MAPPED_SEND,    /* a whole SEND; a struct shm_reference follows the header */
 	SHM_GROW,           /* the records after this header are in the large ring */
 	SHM_REQUEST,        /* plus enum rnic_opcode: struct shm_request, then the payload */
 };
@@ -47,6 +47,11 @@ enum shm_record_flag {
 	SHM_SOLICITED = 1 << 0,
 	SHM_BY_REFERENCE = 1 << 1, /* the payload is a struct shm_reference */
 };
+
+/* The other flag bits of a batch's first header: how many more cache lines the batch has. */
+#define SHM_LINE        64U
+#define SHM_LINES_SHIFT 2
+#define SHM_MAX_LINES   63U
 
 /* `heard` is how far the writer has consumed the opposite lane: an ack that rides on a reply. */
 static inline uint64_t
@@ -59,7 +64,10 @@ shm_header(unsigned int kind, unsigned int flags, uint32_t length, uint32_t hear
 #define SHM_KIND(header)    ((uint8_t)(header))
 #define SHM_FLAGS(header)   ((uint8_t)((header) >> 8))
 #define SHM_PAYLOAD(header) ((uint32_t)(header) >> 16)
-#define SHM_HEARD(header)   ((uint32_t)((header) >> 32))
+#define SHM_LINES(header)   ((uint32_t)SHM_FLAGS(header) >> SHM_LINES_SHIFT)
+/* Its kind, its flags and its payload's length. */
+#define SHM_FORM(header)  ((uint32_t)(header) & ~(SHM_MAX_LINES << SHM_LINES_SHIFT << 8))
+#define SHM_HEARD(header) ((uint32_t)((header) >> 32))
 
 /* One piece of a message. The responder answers a READ or an atomic in the payload's place. */
 struct shm_request {
@@ -83,7 +91,7 @@ struct shm_operands {
 };
 
 /* A longer payload starts a cache line, and goes by reference if it can. */
-#define SHM_MAX_TINY 256U
+#define SHM_MAX_TINY      256U
 #define SHM_MAX_SHORT     1024U
 #define SHM_MAX_REFERENCE (1U << 20)
 #define SHM_SMALL_RING    (8U << 10)

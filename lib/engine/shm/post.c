@@ -20,32 +20,50 @@ form_of(const struct rnic_wr *wr)
 	return form;
 }
 
-/* Whether it has this opcode, one buffer, and no flags but those. */
-static __rte_always_inline bool
-has_form(const struct rnic_wr *wr, uint8_t opcode, uint8_t flags)
+/* What the requests of a run have in common. */
+struct run {
+	uint32_t form;
+	uint64_t shape;
+	struct shm_span local;
+};
+
+/* The form, as if it were signalled. */
+static __rte_always_inline uint32_t
+signalled_form(const struct rnic_wr *wr)
 {
-	return (form_of(wr) | form_of(&(struct rnic_wr){.flags = flags})) ==
-	       form_of(&(struct rnic_wr){.opcode = opcode, .flags = flags});
+	return form_of(wr) | form_of(&(struct rnic_wr){.flags = RNIC_WR_SIGNALED});
+}
+
+/* Returns false unless it has this opcode, one good buffer, and no unusual flag. */
+static __rte_always_inline bool
+begin_run(struct run *run, const struct eng_qp *qp, const struct rnic_wr *wr, uint8_t opcode)
+{
+	const struct rnic_wr plain = {.opcode = opcode};
+	const struct rnic_wr inlined = {.opcode = opcode, .flags = RNIC_WR_INLINE};
+	const bool reads = opcode == RNIC_OP_READ;
+
+	run->form = signalled_form(wr);
+	run->shape = shm_shape(&wr->sge);
+	run->local = (struct shm_span){0, UINT64_MAX};
+	if (!reads && run->form == signalled_form(&inlined))
+		return wr->sge.length <= qp->conf.max_inline;
+	return run->form == signalled_form(&plain) &&
+	       shm_span_find(&run->local, qp, &wr->sge, reads ? RNIC_ACCESS_LOCAL_WRITE : 0);
 }
 
 static __rte_always_inline bool
-may_read(struct shm_span *span, const struct eng_qp *qp, const struct rnic_wr *wr, uint32_t length)
+continues(const struct run *run, const struct rnic_wr *wr)
 {
-	if (wr->flags & RNIC_WR_INLINE)
-		return length <= qp->conf.max_inline;
-	return shm_span_check(span, qp, &wr->sge, length, 0);
+	return signalled_form(wr) == run->form && shm_shape(&wr->sge) == run->shape &&
+	       shm_span_holds(run->local, (uintptr_t)wr->sge.addr);
 }
 
-/* Whether the responder can copy a SEND from its source. `known` is a key for which it can. */
-static __rte_always_inline bool
-may_refer(struct shm_tx *tx, const struct rnic_wr *wr, uint64_t *known)
+/* How many requests may be recorded from `*tag` on: the caller comes back for those that wrap. */
+static __rte_always_inline uint32_t
+find_tags(const struct eng_sq *sq, uint32_t n, struct eng_tag **tag)
 {
-	if (wr->flags & RNIC_WR_INLINE || wr->sge.length > SHM_MAX_REFERENCE)
-		return false;
-	if (wr->sge.lkey != *known && !(shm_reliable(tx->end.conn) && shm_offer(&tx->end, wr->sge.lkey)))
-		return false;
-	*known = wr->sge.lkey;
-	return true;
+	*tag = eng_sq_tag(sq, sq->posted);
+	return RTE_MIN(n, sq->mask + 1 - (uint32_t)(sq->posted & sq->mask));
 }
 
 static __rte_always_inline void
@@ -56,114 +74,164 @@ count_started(struct eng_sq *sq, uint32_t count, bool done)
 		sq->acked = sq->started;
 }
 
+/* Whether the responder can copy a SEND from its source. */
+static __rte_always_inline bool
+may_refer(struct shm_tx *tx, const struct rnic_wr *wr)
+{
+	return wr->sge.length > SHM_MAX_TINY && wr->sge.length <= SHM_MAX_REFERENCE &&
+	       !(wr->flags & RNIC_WR_INLINE) && shm_reliable(tx->end.conn) &&
+	       shm_offer(&tx->end, wr->sge.lkey);
+}
+
+/* A batch of records as it is being written. */
+struct batch {
+	const struct rnic_wr *wr, *end;
+	struct eng_tag *tag;
+	uint64_t *header; /* where the next record's header goes */
+	uint32_t position, limit;
+};
+
+/* Returns false if the ring is full. */
+static __rte_always_inline bool
+write_run(struct batch *batch, const struct shm_tx *tx, const struct run *run,
+	  const enum shm_kind kind)
+{
+	const struct shm_end end = {.ring = tx->end.ring, .mask = tx->end.mask};
+	const uint32_t length = batch->wr->sge.length;
+	const uint32_t payload = kind == SHM_SHORT_SEND ? length : sizeof(struct shm_reference);
+	const uint64_t header = shm_header(kind, 0, payload, tx->end.conn->consumed);
+	const uint32_t size = shm_short_size(payload);
+	uint64_t *record = shm_record_at(&end, batch->position);
+
+	do {
+		const struct rnic_wr *wr = batch->wr;
+
+		if (unlikely(batch->limit - batch->position < size))
+			return false;
+		eng_tag_fill(batch->tag++, wr, length);
+		if (kind == SHM_SHORT_SEND)
+			shm_copy(record + 1, wr->sge.addr, length);
+		else
+			*(struct shm_reference *)(record + 1) = (struct shm_reference){
+				(uintptr_t)wr->sge.addr, wr->sge.lkey, length};
+		SHM_STORE(*batch->header, header);
+		batch->position += size;
+		batch->header = record = shm_record_at(&end, batch->position);
+	} while (++batch->wr != batch->end && continues(run, batch->wr));
+	return true;
+}
+
+/* Asks for all the lines of a batch at once, supposing that its SENDs are like the first. */
+static __rte_always_inline void
+claim_lines(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count)
+{
+	uint32_t payload =
+		wr->sge.length > SHM_MAX_TINY ? sizeof(struct shm_reference) : wr->sge.length;
+	uint32_t bytes = RTE_MIN(count * shm_short_size(payload), SHM_MAX_LINES * SHM_LINE);
+	uint32_t first = tx->end.position % SHM_LINE;
+
+	bytes = RTE_MIN(bytes, shm_tx_room(tx));
+	for (uint32_t offset = SHM_LINE; offset <= first + bytes; offset += SHM_LINE)
+		shm_claim_line(shm_record_at(&tx->end, tx->end.position - first + offset));
+}
+
+/* If a reply answered all that we had sent, the next is likely to as well. */
+static __rte_always_inline void
+prepare_for_reply(struct shm_tx *tx, uint32_t last_size)
+{
+	uint32_t position = tx->end.position;
+
+	tx->patience = PATIENCE_POLLS;
+	tx->end.conn->reply_line = shm_record_at(&tx->end, position);
+	/* The next batch may end in another cache line, which would delay it. Write that now. */
+	if (last_size <= shm_tx_room(tx)) {
+		tx->zeroed = shm_record_at(&tx->end, position + last_size);
+		SHM_STORE(*tx->zeroed, 0);
+	}
+}
+
 static __rte_always_inline uint32_t
 post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 {
 	struct shm_conn *conn = tx->end.conn;
 	struct eng_qp *qp = conn->qp;
-	const struct eng_sq sq = {.tags = qp->sq.tags, .mask = qp->sq.mask};
-	const struct shm_end end = {.ring = tx->end.ring, .mask = tx->end.mask};
-	const uint64_t heard = shm_header(0, 0, 0, conn->consumed);
-	/* If a reply answered all that we have sent, the next one is likely to as well. */
-	bool answered = !qp->sq.fetching && tx->answer_head == tx->answer_tail &&
-			shm_reliable(conn) && (tx->patience || tx->acked == tx->end.position) &&
-			shm_tx_take_heard(tx);
-	uint32_t position = tx->end.position, room = shm_tx_room(tx), size, i;
-	uint64_t *const first = shm_record_at(&end, position), *record = first;
-	uint64_t first_header = 0, *header = &first_header, index = qp->sq.posted;
-	struct shm_span span = {SHM_NO_KEY};
-	uint64_t mapped_key = SHM_NO_KEY;
+	const uint32_t start = tx->end.position;
+	struct batch batch = {wr, .position = start, .limit = start + shm_tx_room(tx)};
+	uint64_t first_header = 0;
+	bool answered, fits = true;
+	struct run run;
 
-	for (i = 0; i < n; i++, wr++) {
-		uint32_t length = wr->sge.length;
-
-		if (unlikely(!has_form(wr, RNIC_OP_SEND, RNIC_WR_SIGNALED | RNIC_WR_INLINE) ||
-			     !may_read(&span, qp, wr, length)))
-			break;
-		if (unlikely(length > SHM_MAX_TINY) && may_refer(tx, wr, &mapped_key)) {
-			struct shm_reference reference = {(uintptr_t)wr->sge.addr, wr->sge.lkey,
-							  length};
-
-			size = shm_short_size(sizeof(reference));
-			if (size > room)
-				break;
-			memcpy(record + 1, &reference, sizeof(reference));
-			*header = heard | shm_header(SHM_MAPPED_SEND, 0, sizeof(reference), 0);
-		} else {
-			size = shm_short_size(length);
-			if (unlikely(length > SHM_MAX_SHORT || size > room))
-				break;
-			shm_copy(record + 1, wr->sge.addr, length);
-			*header = heard | shm_header(SHM_SHORT_SEND, 0, length, 0);
-		}
-		eng_sq_record(&sq, index + i, wr, length);
-		room -= size;
-		position += size;
-		header = record = shm_record_at(&end, position);
+	batch.end = wr + find_tags(&qp->sq, n, &batch.tag);
+	batch.header = &first_header;
+	if (n > 1 || wr->sge.length > SHM_LINE / 2)
+		claim_lines(tx, wr, batch.end - wr);
+	while (fits && batch.wr != batch.end && begin_run(&run, qp, batch.wr, RNIC_OP_SEND)) {
+		if (unlikely(may_refer(tx, batch.wr)))
+			fits = write_run(&batch, tx, &run, SHM_MAPPED_SEND);
+		else
+			fits = batch.wr->sge.length <= SHM_MAX_SHORT &&
+			       write_run(&batch, tx, &run, SHM_SHORT_SEND);
 	}
-	if (i == 0)
+	if (batch.wr == wr)
 		return 0;
-	size = position - tx->end.position;
-	tx->end.position = position;
-	shm_publish(tx, first, first_header);
-	conn->reply_line = answered ? record : NULL;
-	/* The next batch may end in another cache line, which would delay it. Write that now. */
-	if (answered && size <= room) {
-		tx->zeroed = record = shm_record_at(&end, position + size);
-		SHM_STORE(*record, 0);
-	}
-	tx->data_end = position;
+	shm_publish(tx, shm_record_at(&tx->end, start), first_header, start, batch.position);
+	answered = (tx->patience || tx->acked == start) && shm_reliable(conn) &&
+		   tx->answer_head == tx->answer_tail && shm_tx_take_heard(tx);
+	tx->data_end = tx->end.position = batch.position;
 	tx->ring_writes = SHM_RING_WRITES;
-	tx->patience = answered ? PATIENCE_POLLS : 0;
-	count_started(&qp->sq, i, !shm_reliable(conn));
-	return i;
+	tx->patience = 0;
+	conn->reply_line = NULL;
+	if (answered)
+		prepare_for_reply(tx, batch.position - start);
+	count_started(&qp->sq, batch.wr - wr, !shm_reliable(conn));
+	return batch.wr - wr;
+}
+
+/* Carries out a run of WRITEs or READs, and returns the request after it. */
+static __rte_always_inline const struct rnic_wr *
+copy_run(const struct shm_window *window, const struct run *run, struct eng_tag *tag,
+	 const struct rnic_wr *wr, const struct rnic_wr *end, const bool reads)
+{
+	const uint32_t length = wr->sge.length, rkey = wr->rkey;
+	const struct shm_span remote = {window->start, window->length - length};
+	uint8_t *bytes = window->bytes;
+
+	do {
+		uint64_t addr = wr->remote_addr;
+
+		if (unlikely(wr->rkey != rkey || !shm_span_holds(remote, addr)))
+			break;
+		eng_tag_fill(tag++, wr, length);
+		if (reads)
+			shm_copy(wr->sge.addr, bytes + (addr - remote.start), length);
+		else
+			shm_copy(bytes + (addr - remote.start), wr->sge.addr, length);
+		/* A later request sees, and lands after, this one. */
+		__atomic_thread_fence(__ATOMIC_ACQ_REL);
+	} while (++wr != end && continues(run, wr));
+	return wr;
 }
 
 /* WRITEs or READs with the first one's rkey. All earlier requests have succeeded. */
 static __rte_always_inline uint32_t
-post_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const uint8_t opcode)
+post_direct(struct shm_tx *tx, const struct rnic_wr *first, uint32_t n, const uint8_t opcode)
 {
 	const bool reads = opcode == RNIC_OP_READ;
-	const uint32_t rkey = wr->rkey;
+	const uint32_t rkey = first->rkey;
 	const struct shm_window *window = shm_visit(
 		&tx->end, rkey, reads ? RNIC_ACCESS_REMOTE_READ : RNIC_ACCESS_REMOTE_WRITE);
 	struct eng_qp *qp = tx->end.conn->qp;
-	const struct eng_sq sq = {.tags = qp->sq.tags, .mask = qp->sq.mask};
-	uint64_t index = qp->sq.posted, start, size;
-	struct shm_span span = {SHM_NO_KEY};
-	uint8_t *bytes;
-	uint32_t i;
+	struct eng_tag *tags;
+	const struct rnic_wr *wr = first, *end = first + find_tags(&qp->sq, n, &tags);
+	struct run run;
 
-	if (!window) {
-		shm_visit_end(&tx->end);
-		return 0;
-	}
-	start = window->start;
-	size = window->length;
-	bytes = window->bytes;
-	for (i = 0; i < n; i++, wr++) {
-		uint64_t offset = wr->remote_addr - start;
-		uint32_t length = wr->sge.length;
-
-		if (unlikely(!has_form(wr, opcode,
-				       RNIC_WR_SIGNALED | (reads ? 0 : RNIC_WR_INLINE)) ||
-			     wr->rkey != rkey || length > MAX_DIRECT ||
-			     !shm_within(offset, length, size) ||
-			     !(reads ? shm_span_check(&span, qp, &wr->sge, length,
-						      RNIC_ACCESS_LOCAL_WRITE)
-				     : may_read(&span, qp, wr, length))))
-			break;
-		eng_sq_record(&sq, index + i, wr, length);
-		if (reads)
-			shm_copy(wr->sge.addr, bytes + offset, length);
-		else
-			shm_copy(bytes + offset, wr->sge.addr, length);
-		/* A later request sees, and lands after, this one. */
-		__atomic_thread_fence(__ATOMIC_ACQ_REL);
-	}
+	while (window && wr != end && begin_run(&run, qp, wr, opcode) && wr->rkey == rkey &&
+	       wr->sge.length <= MAX_DIRECT &&
+	       shm_within(wr->remote_addr - window->start, wr->sge.length, window->length))
+		wr = copy_run(window, &run, tags + (wr - first), wr, end, reads);
 	shm_visit_end(&tx->end);
-	count_started(&qp->sq, i, true);
-	return i;
+	count_started(&qp->sq, wr - first, true);
+	return wr - first;
 }
 
 static __rte_noinline uint32_t
@@ -199,7 +267,8 @@ shm_post(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
 			more = post_writes(tx, next, count - taken);
 		else if (next->opcode == RNIC_OP_READ && qp->opcodes & RNIC_OPS(READ))
 			more = post_reads(tx, next, count - taken);
-		if (more == 0)
+		/* An unreliable QP learns of room in its ring only by looking. */
+		if (more == 0 && (shm_reliable(conn) || !shm_tx_collect(tx)))
 			break;
 		taken += more;
 	}

@@ -18,14 +18,20 @@ shm_expect_reply(const struct shm_rx *rx)
 {
 	const void *line = rx->end.conn->reply_line;
 
-	if (!line)
-		return;
-#ifdef RTE_ARCH_X86
-	/* Under DPDK's -march, the builtin would prefetch for reading. */
-	__asm__ volatile("prefetchw (%0)" : : "r"(line));
-#else
-	__builtin_prefetch(line, 1);
-#endif
+	if (line)
+		shm_claim_line(line);
+}
+
+/* With many busy lanes, none is in the cache when its turn comes. */
+static __rte_always_inline void
+shm_look_ahead(const struct shm_task *next)
+{
+	const struct shm_tx *tx = (const struct shm_tx *)next;
+	const struct shm_end *end = next->header ? &((const struct shm_rx *)next)->end : &tx->end;
+
+	__builtin_prefetch(next->next);
+	__builtin_prefetch(next->header ?: &end->lane->ack);
+	__builtin_prefetch(end->conn);
 }
 
 /* Gives each busy lane a turn, until a poll of `cq` has enough. Returns whether any had work. */
@@ -44,6 +50,8 @@ shm_progress(struct shm_worker *worker, const struct eng_cq *cq)
 		struct shm_rx *rx = (struct shm_rx *)task;
 
 		worker->turn = task->next;
+		if (unlikely(worker->task_count > 2))
+			shm_look_ahead(worker->turn);
 		if (task->header && SHM_LOAD(*task->header))
 			shm_expect_reply(rx);
 		else if (task->header && !rx->parked)

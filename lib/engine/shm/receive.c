@@ -2,7 +2,7 @@
  * The responder's side of a lane. A request that finds no receive waits in the ring.
  */
 
-#include "copy.h"
+#include "receive.h"
 
 /* After a piece this long the ack goes out at once, so that the requester can use the room. */
 #define ACK_PAYLOAD     2048U
@@ -26,26 +26,11 @@ struct piece {
 	uint32_t size;        /* of the record */
 };
 
-static __rte_always_inline void
-acknowledge(struct shm_rx *rx)
-{
-	struct shm_lane *lane = rx->end.lane;
-
-	rx->end.conn->consumed = rx->end.position;
-	rx->task.header = shm_record_at(&rx->end, rx->end.position);
-	/* Release: the records have been read, and the answers written. */
-	SHM_RELEASE(lane->ack, rx->end.position | (uint64_t)rx->finished << 32);
-	/* Keeps that store before this load; who sets it calls shm_barrier_everywhere(). */
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (unlikely(SHM_LOAD(lane->requester_naps)))
-		shm_wake_requester(rx);
-}
-
 /* Ends the lane's service. The requester's next message fails with `status`. */
 static enum outcome
 refuse(struct shm_rx *rx, enum rnic_status status)
 {
-	acknowledge(rx);
+	shm_rx_acknowledge(rx);
 	rx->refused = true;
 	/* Release: the ack that tells which message is meant comes first. */
 	SHM_RELEASE(rx->end.lane->verdict, status);
@@ -64,8 +49,8 @@ fail(struct shm_rx *rx, uint8_t opcode, enum eng_fault fault)
 	return refuse(rx, eng_remote_status(opcode, fault));
 }
 
-static void
-set_stalled(struct shm_rx *rx, bool stalled)
+void
+shm_rx_set_stalled(struct shm_rx *rx, bool stalled)
 {
 	if (rx->stalled != stalled)
 		SHM_STORE(rx->end.lane->stalled, stalled);
@@ -107,7 +92,7 @@ find_no_receive(struct shm_rx *rx, bool first_of_turn)
 		rnic_timer_set(&conn->worker->eng->timers, &rx->rnr,
 			       rnic_now_ns() + retries * conn->rnr_delay_ns);
 	}
-	set_stalled(rx, true);
+	shm_rx_set_stalled(rx, true);
 	return LATER;
 }
 
@@ -124,7 +109,7 @@ claim_receive(struct shm_rx *rx, bool first_of_turn)
 	case ENG_RECV_EMPTY:
 		return find_no_receive(rx, first_of_turn);
 	default:
-		set_stalled(rx, true);
+		shm_rx_set_stalled(rx, true);
 		return LATER;
 	}
 }
@@ -152,19 +137,10 @@ complete(struct shm_rx *rx, const struct piece *piece)
 	eng_recv_finish(qp, &wc);
 }
 
-/* A requester that has closed has flushed its requests, and may have reused their buffers. */
-static bool
-requester_closed(const struct shm_rx *rx)
-{
-	/* Acquire: our copy comes before this load. */
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return SHM_LOAD(rx->end.lane->requester_closed);
-}
-
 static bool
 source_withdrawn(const struct shm_rx *rx, const struct piece *piece)
 {
-	return piece->flags & SHM_BY_REFERENCE && requester_closed(rx);
+	return piece->flags & SHM_BY_REFERENCE && shm_requester_closed(rx);
 }
 
 static enum eng_fault
@@ -317,26 +293,12 @@ allowed_opcodes(enum rnic_qp_type type)
 	return type == RNIC_QP_RC ? opcodes | RNIC_OPS_FETCH : opcodes;
 }
 
-/* NULL if the bytes are not in a window: their region has been deregistered. */
-static __rte_always_inline const uint8_t *
-follow_reference(const struct shm_rx *rx, const void *payload, uint32_t *length)
-{
-	const struct shm_reference *reference = payload;
-	const struct shm_window *window = shm_window_find(rx->end.channel, SHM_LOAD(reference->key));
-	uint64_t addr = SHM_LOAD(reference->addr);
-
-	*length = SHM_LOAD(reference->length);
-	if (!window || !shm_within(addr - window->start, *length, window->length))
-		return NULL;
-	return window->bytes + (addr - window->start);
-}
-
 static bool
 read_reference(const struct shm_rx *rx, struct piece *piece)
 {
 	if (piece->length != sizeof(struct shm_reference) || eng_op_fetches(piece->opcode))
 		return false;
-	piece->bytes = follow_reference(rx, piece->payload, &piece->length);
+	piece->bytes = shm_follow_reference(rx, piece->payload, &piece->length);
 	return piece->length <= SHM_MAX_REFERENCE;
 }
 
@@ -386,14 +348,14 @@ read_piece(const struct shm_rx *rx, uint64_t header, struct piece *piece)
 	return shm_within(request->offset, piece->length, request->total);
 }
 
-/* Takes any record, and adds the bytes that it moved. */
-static __rte_noinline bool
-take_record(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+bool
+shm_rx_take(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 {
 	bool first_of_turn = *moved == 0;
 	enum outcome outcome;
 	struct piece piece;
 
+	shm_prefetch_batch(&rx->end, rx->end.position, header);
 	if (SHM_KIND(header) == SHM_GROW && !shm_end_is_large(&rx->end)) {
 		shm_end_grow(&rx->end);
 		*moved += SHM_HEADER_SIZE;
@@ -412,120 +374,16 @@ take_record(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 	if (outcome == LATER)
 		return false;
 	if (rx->stalled)
-		set_stalled(rx, false);
+		shm_rx_set_stalled(rx, false);
 	if (piece.last || outcome == DROPPED)
 		rx->offset = 0;
 	rx->end.conn->heard = SHM_HEARD(header);
 	rx->end.position += piece.size;
 	rx->finished += piece.last;
 	*moved += piece.size + piece.length;
-	if (piece.length >= ACK_PAYLOAD)
-		acknowledge(rx);
+	if (piece.length >= ACK_PAYLOAD) {
+		shm_rx_acknowledge(rx);
+		rx->end.conn->worker->streamed = true;
+	}
 	return true;
-}
-
-/* A lone message that fills its cache line goes up before we wait for the next line. */
-static __rte_always_inline bool
-ends_line(uint32_t position)
-{
-	return position % 64 == 0;
-}
-
-/* Takes whole SENDs of one kind straight into a poll's array. Returns the bytes that it moved. */
-static __rte_always_inline uint32_t
-take_sends(struct shm_rx *rx, const enum shm_kind kind)
-{
-	struct eng_qp *qp = rx->end.conn->qp;
-	struct eng_cq *cq = qp->conf.recv_cq;
-	const struct eng_rq rq = {.ring = qp->rq->ring, .mask = qp->rq->mask};
-	const struct shm_end end = {.ring = rx->end.ring, .mask = rx->end.mask};
-	const struct rnic_wc blank = {.qp_num = qp->conf.num, .opcode = RNIC_OP_RECV};
-	uint32_t position = rx->end.position, count, moved = 0;
-	uint64_t taken = qp->rq->taken, last = 0;
-	struct rnic_wc *wc = cq->direct;
-	struct shm_span span = {SHM_NO_KEY};
-
-	if (unlikely(qp->receiving || qp->holding || qp->rq->limit || qp->conf.type == RNIC_QP_UD))
-		return 0;
-	for (count = RTE_MIN(eng_cq_window(cq), eng_rq_count(qp->rq)); count > 0; count--) {
-		const uint64_t *record = shm_record_at(&end, position);
-		const struct rnic_recv_wr *recv = eng_rq_entry(&rq, taken);
-		/* Acquire: the payload was written before the header. */
-		uint64_t header = SHM_ACQUIRE(*record);
-		const uint8_t *bytes = (const uint8_t *)(record + 1);
-		uint32_t length = SHM_PAYLOAD(header), size = shm_short_size(length);
-
-		if (kind == SHM_SHORT_SEND) {
-			if (unlikely((uint16_t)header != kind || length > SHM_MAX_SHORT))
-				break;
-		} else if ((uint32_t)header != shm_header(kind, 0, sizeof(struct shm_reference), 0) ||
-			   !(bytes = follow_reference(rx, bytes, &length)) ||
-			   length > SHM_MAX_REFERENCE || moved >= SHM_TURN_BYTES) {
-			break;
-		}
-		if (unlikely(recv->list_len || length > recv->sge.length ||
-			     !shm_span_check(&span, qp, &recv->sge, recv->sge.length,
-					     RNIC_ACCESS_LOCAL_WRITE)))
-			break;
-		shm_copy(recv->sge.addr, bytes, length);
-		if (kind == SHM_MAPPED_SEND) {
-			if (requester_closed(rx))
-				break;
-			moved += length;
-		}
-		*wc = blank;
-		wc->id = recv->id;
-		wc->length = length;
-		wc++;
-		position += size;
-		taken++;
-		last = header;
-		if (unlikely(ends_line(position) && wc == cq->direct + 1))
-			break;
-	}
-	if (!last)
-		return 0;
-	moved += position - rx->end.position;
-	rx->end.position = position;
-	rx->end.conn->heard = SHM_HEARD(last);
-	rx->finished += (uint32_t)(wc - cq->direct);
-	qp->rq->taken = taken;
-	cq->direct = wc;
-	if (unlikely(rx->stalled))
-		set_stalled(rx, false);
-	return moved;
-}
-
-static __rte_noinline uint32_t
-take_mapped_sends(struct shm_rx *rx)
-{
-	return take_sends(rx, SHM_MAPPED_SEND);
-}
-
-bool
-shm_rx_serve(struct shm_rx *rx)
-{
-	uint32_t moved = 0, finished = rx->finished;
-	uint64_t header;
-
-	if (unlikely(rx->refused))
-		return false;
-	/* Acquire: the record was written before its header. */
-	while (moved < SHM_TURN_BYTES &&
-	       (header = SHM_ACQUIRE(*shm_record_at(&rx->end, rx->end.position)))) {
-		uint32_t bytes = 0;
-
-		if (SHM_KIND(header) == SHM_SHORT_SEND)
-			bytes = take_sends(rx, SHM_SHORT_SEND);
-		else if (SHM_KIND(header) == SHM_MAPPED_SEND)
-			bytes = take_mapped_sends(rx);
-		moved += bytes;
-		if (bytes ? eng_cq_satisfied(rx->end.conn->qp->conf.recv_cq) ||
-				    (rx->finished == finished + 1 && ends_line(rx->end.position))
-			  : !take_record(rx, header, &moved))
-			break;
-	}
-	if (moved && !rx->refused)
-		acknowledge(rx);
-	return moved > 0;
 }

@@ -110,7 +110,9 @@ struct shm_worker {
 	uint32_t task_count;
 	uint32_t polls;
 	struct shm_desk *desk;
-	bool hot; /* it has polled for a while without sleeping */
+	bool streamed; /* long pieces are going through a ring; the user clears it */
+	bool spins;    /* its polls follow each other closely */
+	bool hot;      /* it has polled for a while without sleeping */
 
 	struct shm_host *host;
 	struct eng_worker *eng;
@@ -119,7 +121,7 @@ struct shm_worker {
 	struct shm_roster bells; /* lanes in */
 	LIST_HEAD(, shm_tx) grown;
 	uint32_t patrols;
-	uint64_t next_patrol, next_trim;
+	uint64_t last_tended, next_patrol, next_trim;
 	struct rnic_timer night_patrol;
 };
 
@@ -128,10 +130,10 @@ struct shm_conn {
 	struct eng_qp *qp;
 	struct shm_worker *worker;
 	const void *reply_line; /* where the next SEND will go, if the last one was a reply */
-	uint32_t consumed; /* our position in the lane in */
-	uint32_t heard;    /* the peer's in the lane out, as its last record told */
-	bool stalled;      /* a lane in waits for a receive or for CQ room */
-	bool joined;       /* the peer has connected back, now or earlier */
+	uint32_t consumed;      /* our position in the lane in */
+	uint32_t heard;         /* the peer's in the lane out, as its last record told */
+	bool stalled;           /* a lane in waits for a receive or for CQ room */
+	bool joined;            /* the peer has connected back, now or earlier */
 
 	uint16_t peer_lid;
 	uint32_t peer_qp;

@@ -11,6 +11,7 @@
 #define GROW_PAYLOAD 24U
 /* A piece this long is published at once, so that the responder copies while we do. */
 #define PUBLISH_PAYLOAD 2048U
+#define CLAIM_AHEAD     (4 * SHM_LINE)
 #define CONTROLLED_QKEY (1U << 31)
 
 static void
@@ -24,6 +25,7 @@ emit(struct shm_tx *tx, unsigned int kind, unsigned int flags, uint32_t length)
 	} else {
 		tx->unpublished = record;
 		tx->first_header = header;
+		tx->batch_start = tx->end.position;
 	}
 }
 
@@ -31,7 +33,8 @@ static void
 publish(struct shm_tx *tx)
 {
 	if (tx->unpublished)
-		shm_publish(tx, tx->unpublished, tx->first_header);
+		shm_publish(tx, tx->unpublished, tx->first_header, tx->batch_start,
+			    tx->end.position);
 	tx->unpublished = NULL;
 }
 
@@ -75,6 +78,8 @@ begin_request(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, uint3
 	struct shm_request request = {wr->remote_addr, wr->rkey, wr->imm, total, tx->offset};
 	const struct eng_qp *qp = tx->end.conn->qp;
 
+	if (shm_tx_room(tx) > 2 * CLAIM_AHEAD)
+		shm_claim_line(shm_record_at(&tx->end, tx->end.position + CLAIM_AHEAD));
 	/* A SEND leaves these unset, or has a pointer there. */
 	if (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM) {
 		request.remote_addr = request.key = 0;
@@ -179,8 +184,8 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 {
 	struct eng_qp *qp = tx->end.conn->qp;
 	uint32_t length = RTE_MIN(total - tx->offset, SHM_LARGE_PAYLOAD), size;
-	bool is_short =
-		wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT && tx->offset == 0 && qp->conf.type != RNIC_QP_UD;
+	bool is_short = wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT && tx->offset == 0 &&
+			qp->conf.type != RNIC_QP_UD;
 	enum shm_step step;
 	enum eng_fault fault;
 	void *payload;
@@ -281,6 +286,8 @@ run_request(struct shm_tx *tx, const struct rnic_wr *wr, uint64_t *moved)
 		step = take_step(tx, wr, total);
 		*moved += tx->offset - offset;
 	}
+	if (step == SHM_STEP_BLOCKED && shm_end_is_large(&tx->end))
+		tx->end.conn->worker->streamed = true;
 	if (step == SHM_STEP_BLOCKED && tx->dropping) {
 		shm_transmit_drop(tx->end.conn);
 		step = SHM_STEP_DONE;

@@ -16,6 +16,8 @@
 #define PATROL_NS       (10 * RNIC_NS_PER_MS)
 #define NIGHT_PATROL_NS (100 * RNIC_NS_PER_MS)
 #define TRIM_NS         (250 * RNIC_NS_PER_MS)
+#define SPIN_NS         500
+#define MAX_REST        64
 #define HEAT_TO_UNPARK  4 /* batches between two patrols */
 
 void
@@ -110,15 +112,30 @@ stop_tx(struct shm_worker *worker, struct shm_tx *tx)
 	}
 }
 
-/* Polling for the ack would take its cache line from the responder, and so delay the reply. */
+/*
+ * Each look at the ack takes its cache line from the responder, and holds up that core's stores. So
+ * a worker that spins waits for a reply if one is likely, and rests while much is outstanding.
+ */
 static bool
-awaits_reply(struct shm_tx *tx, bool *news)
+look_for_ack(struct shm_tx *tx)
 {
-	if (tx->patience == 0)
+	const struct shm_conn *conn = tx->end.conn;
+	const struct eng_sq *sq = &conn->qp->sq;
+	bool news;
+
+	if (tx->patience && shm_tx_take_heard(tx)) {
+		tx->patience = 0;
+		return true;
+	}
+	if (conn->worker->spins && (tx->patience || tx->rest)) {
+		*(tx->patience ? &tx->patience : &tx->rest) -= 1;
 		return false;
-	*news = shm_tx_take_heard(tx);
-	tx->patience = *news ? 0 : tx->patience - 1;
-	return true;
+	}
+	news = shm_tx_collect(tx);
+	tx->rest = conn->worker->task_count <= 2
+			   ? RTE_MIN((sq->started - sq->acked) / 4, (uint64_t)MAX_REST)
+			   : 0;
+	return news;
 }
 
 bool
@@ -128,8 +145,8 @@ shm_tx_poll(struct shm_tx *tx)
 	struct eng_qp *qp = conn->qp;
 	bool news = false;
 
-	if (likely(shm_running(conn)) && tx->acked != tx->end.position && !awaits_reply(tx, &news))
-		news = shm_tx_collect(tx);
+	if (likely(shm_running(conn)) && tx->acked != tx->end.position)
+		news = look_for_ack(tx);
 	if (unlikely(qp->sq.started != qp->sq.posted) && news)
 		shm_transmit(conn);
 	if (unlikely(!shm_running(conn))) {
@@ -206,6 +223,8 @@ shm_worker_tend(struct shm_worker *worker)
 	uint64_t now = rnic_now_ns();
 
 	worker->hot = true;
+	worker->spins = now - worker->last_tended < SPIN_NS * SHM_POLLS_PER_TEND;
+	worker->last_tended = now;
 	eng_worker_tick(worker->eng, now);
 	if (now >= worker->next_patrol)
 		patrol(worker, now);
@@ -231,12 +250,9 @@ ask_for_signals(struct shm_worker *worker)
 		if (task->header && !rx->parked) {
 			set_parked(rx, true);
 			asked = true;
-		} else if (!task->header) {
-			tx->patience = 0;
-			if (!tx->naps && tx->acked != tx->end.position) {
-				set_naps(tx, true);
-				asked = true;
-			}
+		} else if (!task->header && !tx->naps && tx->acked != tx->end.position) {
+			set_naps(tx, true);
+			asked = true;
 		}
 	}
 	return asked;
@@ -247,7 +263,7 @@ shm_worker_sleep(struct shm_worker *worker)
 {
 	static const struct eng_cq no_poll;
 
-	worker->hot = false;
+	worker->hot = worker->spins = false;
 	worker->polls = 0;
 	if (ask_for_signals(worker))
 		shm_barrier_everywhere();
