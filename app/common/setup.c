@@ -127,6 +127,7 @@ start_eal(struct app_setup *setup, enum app_end ends)
 	argv[argc++] = program_invocation_name;
 	/* Before the user's options, which may ask for more. */
 	argv[argc++] = "--log-level=lib.*:warning";
+	argv[argc++] = "--log-level=lib.telemetry:error";
 	for (int i = 1; i < setup->eal_argc; i++) {
 		argv[argc++] = setup->eal_argv[i];
 		setup->telemetry |= strcmp(setup->eal_argv[i], "--telemetry") == 0;

@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <rte_log.h>
+
 #include "common/cli.h"
 #include "common/worker.h"
 #include "end.h"
@@ -43,6 +45,8 @@ be_server_process(struct app_setup *setup, struct perf_end *server, pid_t parent
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(EXIT_FAILURE);
+	/* The client gives the same warnings, such as that there are no hugepages. */
+	rte_log_set_level_pattern("rnic", RTE_LOG_ERR);
 	exit(open_and_run(setup, server) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 

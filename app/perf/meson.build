@@ -17,3 +17,7 @@ programs += executable('rnic-perf',
     dependencies: [perf_core_dep, app_common_dep],
     install: true,
 )
+
+install_data(meson.project_source_root() / 'usertools/rnic-plot.py',
+    install_dir: get_option('bindir'),
+)

@@ -22,6 +22,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -112,10 +113,8 @@ class Process:
 
     def close(self):
         for pid in self.family():
-            try:
+            with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-            except ProcessLookupError:
-                pass
         self.popen.wait()
         for file in self._files.values():
             file.close()
@@ -210,3 +209,33 @@ def checkout():
 @pytest.fixture(scope="session")
 def build():
     return BUILD
+
+
+class Terminal:
+    """A pseudo-terminal. Give `slave` to a program, then type and read."""
+
+    def __init__(self):
+        self.master, self.slave = os.openpty()
+        os.set_blocking(self.master, False)
+        self._unread = ""
+
+    def type(self, keys):
+        os.write(self.master, keys.encode())
+
+    def expect(self, pattern):
+        """Waits for the output that follows the last match to match, and returns the match."""
+        def look():
+            with suppress(BlockingIOError):
+                self._unread += os.read(self.master, 1 << 16).decode(errors="replace")
+            return re.search(pattern, self._unread, re.DOTALL)
+        match = wait_until(look, lambda: f"{pattern!r} in {self._unread!r}")
+        self._unread = self._unread[match.end():]
+        return match
+
+
+@pytest.fixture
+def terminal():
+    opened = Terminal()
+    yield opened
+    os.close(opened.master)
+    os.close(opened.slave)

@@ -32,6 +32,7 @@ unit_tests = {
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'iwarp': [iwarp_end],
     'mpa': [],
+    'perf': [perf_core_dep, app_common_dep],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],
     'roce': [roce_sim],
