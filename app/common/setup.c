@@ -6,17 +6,22 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <rte_common.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli.h"
 
 #define VFIO_USER_DEVICE "rnic_vfio_user"
+#define MEMIF_MS         30000
+#define LINK_POLL_US     2000
 #define ARGUMENT_SIZE    192
 
 /* The cards of rnic-emu. One that sits on an Ethernet needs an IP address. */
@@ -126,8 +131,11 @@ start_eal(struct app_setup *setup, enum app_end ends)
 		return APP_FAIL("out of memory");
 	argv[argc++] = program_invocation_name;
 	/* Before the user's options, which may ask for more. */
-	argv[argc++] = "--log-level=lib.*:warning";
+	argv[argc++] = "--log-level=lib.eal:warning";
 	argv[argc++] = "--log-level=lib.telemetry:error";
+	/* It reports an error when there can be no secondary process, which nobody wants here. */
+	if (is_roce(setup))
+		argv[argc++] = "--log-level=pmd.net.memif:critical";
 	for (int i = 1; i < setup->eal_argc; i++) {
 		argv[argc++] = setup->eal_argv[i];
 		setup->telemetry |= strcmp(setup->eal_argv[i], "--telemetry") == 0;
@@ -193,17 +201,46 @@ open_devices(struct app_setup *setup, enum app_end ends)
 		return -1;
 	if (ends != APP_BOTH_ENDS)
 		return 0;
-	if (is_roce(setup))
-		return probe(setup, APP_CLIENT);
+	if (is_roce(setup)) {
+		if (probe(setup, APP_CLIENT) < 0)
+			return -1;
+		/* memif's handshake takes a moment, and a wire that we made should start out up. */
+		if (!app_await_link(setup->dev[APP_SERVER], MEMIF_MS) ||
+		    !app_await_link(setup->dev[APP_CLIENT], MEMIF_MS))
+			return APP_FAIL("the memif ports did not connect");
+		return 0;
+	}
 	setup->dev[APP_CLIENT] = rnic_dev_get(1) ? rnic_dev_get(1) : setup->dev[APP_SERVER];
 	return 0;
+}
+
+/* Whether DPDK can put a socket in the directory that it will choose. Says so if not. */
+static bool
+has_runtime_directory(void)
+{
+	const char *base = getenv("RUNTIME_DIRECTORY");
+	char path[PATH_MAX];
+
+	if (!base)
+		base = getuid() == 0 ? "/var/run" : getenv("XDG_RUNTIME_DIR");
+	if (!base)
+		base = "/tmp";
+	snprintf(path, sizeof(path), "%s/dpdk", base);
+	if (access(path, W_OK | X_OK) == 0 || (errno == ENOENT && access(base, W_OK | X_OK) == 0))
+		return true;
+	app_note("no telemetry, since %s cannot be written; RUNTIME_DIRECTORY names another place",
+		 path);
+	return false;
 }
 
 int
 app_setup_open(struct app_setup *setup, enum app_end end)
 {
-	bool needs_eal = setup->eal_argc > 0 || setup->telemetry || setup->card || is_roce(setup);
+	bool needs_eal;
 
+	if (setup->telemetry && !has_runtime_directory())
+		setup->telemetry = false;
+	needs_eal = setup->eal_argc > 0 || setup->telemetry || setup->card || is_roce(setup);
 	/* Without this, DPDK before 23.11 logs on standard output. */
 	rte_openlog_stream(stderr);
 	if (setup->card) {
@@ -225,10 +262,28 @@ app_setup_open(struct app_setup *setup, enum app_end end)
 int
 app_setup_close(struct app_setup *setup)
 {
-	rnic_eal_cleanup();
+	struct rnic_dev *dev;
+
+	while ((dev = rnic_dev_get(0)))
+		rnic_dev_close(dev);
+	/* Closing one memif port races with the other's hang-up, so those go with the process. */
+	if (!is_roce(setup))
+		rnic_eal_cleanup();
 	setup->dev[APP_SERVER] = setup->dev[APP_CLIENT] = NULL;
 	setup->eal_started = false;
 	return app_emulator_stop(&setup->emulator);
+}
+
+bool
+app_await_link(struct rnic_dev *dev, int timeout_ms)
+{
+	uint64_t deadline = rnic_deadline_ms(timeout_ms);
+	struct rnic_dev_info info = {sizeof(info)};
+
+	while (rnic_dev_info(dev, &info) == 0 && !info.link_up && !app_interrupted() &&
+	       rnic_now_ns() < deadline)
+		usleep(LINK_POLL_US);
+	return info.link_up;
 }
 
 bool

@@ -76,6 +76,9 @@ int app_setup_open(struct app_setup *setup, enum app_end end);
 /* Closes every device; call it after a failed open too. Fails if an emulated card saw a fault. */
 int app_setup_close(struct app_setup *setup);
 
+/* Whether the link is up, or comes up in time. */
+bool app_await_link(struct rnic_dev *dev, int timeout_ms);
+
 /* Whether the device is known to be an emulated card. In a virtual machine nobody can tell. */
 bool app_is_emulated(const struct rnic_dev_info *info);
 

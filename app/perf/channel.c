@@ -95,8 +95,12 @@ perf_channel_accept(struct perf_channel *channel, struct rnic_dev *dev,
 	if (create_qp(channel, dev) < 0)
 		return -1;
 	while (!app_interrupted()) {
-		if (rnic_listener_event_get(listener, &event, GLANCE_MS) < 0)
+		int result = rnic_listener_event_get(listener, &event, GLANCE_MS);
+
+		if (result == -ETIMEDOUT)
 			continue;
+		if (PERF_CALL(result) < 0)
+			return -1;
 		if (event.private_data_len < PERF_GREETING_SIZE ||
 		    memcmp(event.private_data, PERF_GREETING, PERF_GREETING_SIZE - 1) != 0) {
 			rnic_reject(event.request, NULL, 0);
@@ -114,6 +118,7 @@ perf_channel_connect(struct perf_channel *channel, struct rnic_dev *dev, const c
 {
 	struct rnic_conn_param param = rnic_conn_defaults();
 	struct rnic_event event;
+	int result;
 
 	param.private_data = PERF_GREETING;
 	param.private_data_len = PERF_GREETING_SIZE;
@@ -121,10 +126,12 @@ perf_channel_connect(struct perf_channel *channel, struct rnic_dev *dev, const c
 	if (create_qp(channel, dev) < 0 ||
 	    PERF_CALL(rnic_connect(channel->qp->qp, address, &param)) < 0)
 		return -EIO;
-	while (rnic_qp_event_get(channel->qp->qp, &event, GLANCE_MS) < 0) {
+	while ((result = rnic_qp_event_get(channel->qp->qp, &event, GLANCE_MS)) == -ETIMEDOUT) {
 		if (app_interrupted())
 			return PERF_FAIL("interrupted");
 	}
+	if (PERF_CALL(result) < 0)
+		return -EIO;
 	if (event.type == RNIC_EVENT_ESTABLISHED)
 		return 0;
 	perf_channel_close(channel);
@@ -137,7 +144,11 @@ perf_channel_connect(struct perf_channel *channel, struct rnic_dev *dev, const c
 static int
 complete(struct rnic_cq *cq, struct rnic_wc *wc, uint64_t deadline)
 {
-	while (rnic_poll_wait(cq, wc, 1, rnic_now_ns() < deadline ? GLANCE_MS : 0) <= 0) {
+	int taken;
+
+	while ((taken = rnic_poll_wait(cq, wc, 1, rnic_now_ns() < deadline ? GLANCE_MS : 0)) <= 0) {
+		if (taken < 0 && taken != -EINTR)
+			return taken;
 		if (app_interrupted())
 			return -EINTR;
 		if (rnic_now_ns() >= deadline)

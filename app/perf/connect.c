@@ -4,6 +4,7 @@
  */
 
 #include <endian.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -41,11 +42,15 @@ accept_request(struct perf_end *end, struct rnic_qp *qp, uint64_t key,
 	struct rnic_event event;
 
 	while (rnic_now_ns() < deadline) {
-		if (rnic_listener_event_get(end->listener, &event, GLANCE_MS) < 0) {
+		int result = rnic_listener_event_get(end->listener, &event, GLANCE_MS);
+
+		if (result == -ETIMEDOUT) {
 			if (perf_channel_poll(&end->channel, &message, 0) != 0)
 				return PERF_FAIL("the peer sent a message out of turn");
 			continue;
 		}
+		if (PERF_CALL(result) < 0)
+			return -1;
 		if (event.private_data_len >= sizeof(key) &&
 		    memcmp(event.private_data, &key, sizeof(key)) == 0)
 			return PERF_CALL(rnic_accept(event.request, qp, param));

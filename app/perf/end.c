@@ -16,7 +16,6 @@
 /* Scripts start both ends at once, so a client gives its server a moment to listen. */
 #define RETRY_FOR_MS 5000
 #define RETRY_US     100000
-#define LINK_POLL_US 2000
 
 static bool
 is_out_of_band(const struct perf_end *end)
@@ -27,18 +26,11 @@ is_out_of_band(const struct perf_end *end)
 static int
 await_link(struct perf_end *end)
 {
-	uint64_t deadline = rnic_deadline_ms(end->options->timeout_ms);
-
-	while (rnic_dev_info(end->dev, &end->info) == 0 && !end->info.link_up) {
-		if (app_interrupted())
-			return PERF_FAIL("interrupted");
-		if (rnic_now_ns() > deadline)
-			return PERF_FAIL(
-				"the link of %s is down; check the cable and the other end",
-				end->info.name);
-		usleep(LINK_POLL_US);
-	}
-	return 0;
+	if (!app_await_link(end->dev, end->options->timeout_ms))
+		return PERF_FAIL("the link of %s is down; check the cable and the other end",
+				 end->info.name);
+	/* The MTU may have changed with it. */
+	return PERF_CALL(rnic_dev_info(end->dev, &end->info));
 }
 
 static int

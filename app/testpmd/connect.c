@@ -229,9 +229,7 @@ await_state(struct shell *shell, struct shell_qp *qp, bool closed, uint64_t dead
 static int
 await_link(struct shell *shell, const struct shell_dev *dev, uint64_t deadline)
 {
-	struct rnic_dev_info info = {sizeof(info)};
-
-	while (rnic_dev_info(dev->dev, &info) == 0 && !info.link_up) {
+	while (!app_await_link(dev->dev, 0)) {
 		if (!shell_idle(shell, deadline))
 			return APP_FAIL("the link of dev %u is down", dev->id);
 	}

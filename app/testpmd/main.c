@@ -161,6 +161,8 @@ main(int argc, char **argv)
 		app_note("'%s' is not an option; see --help", argv[optind]);
 		return APP_EXIT_USAGE;
 	}
+	/* So that results and errors stay in order, in a file too. */
+	setlinebuf(stdout);
 	raise_file_limit();
 	app_catch_signals();
 	result = run(&shell, &options);

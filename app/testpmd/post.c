@@ -56,6 +56,14 @@ print_posted(const struct shell *shell, const struct shell_qp *qp, uint64_t coun
 	putchar('\n');
 }
 
+/* Another shell's traffic may be waiting for the receives that were posted by hand. */
+static void
+announce_receives(struct shell_qp *qp)
+{
+	if (qp->connected && !qp->paired)
+		stream_grant(qp);
+}
+
 static int
 post_recv(struct shell *shell, const struct args *args)
 {
@@ -76,6 +84,7 @@ post_recv(struct shell *shell, const struct args *args)
 		}
 		request.qp->stream.all_receives++;
 	}
+	announce_receives(request.qp);
 	print_posted(shell, request.qp, count);
 	return 0;
 }
@@ -201,10 +210,13 @@ poll_cq(struct shell *shell, const struct args *args)
 	struct shell_cq *cq = table_get(&shell->cqs, args, "CQ");
 	uint64_t wanted = args_number(args, "count", UINT64_MAX), taken = 0;
 	uint64_t deadline = shell_deadline(args);
+	struct shell_qp *qp;
 	struct rnic_wc wc;
 
 	if (!cq)
 		return -1;
+	TABLE_FOREACH(qp, &shell->qps)
+		announce_receives(qp);
 	while (taken < wanted) {
 		if (rnic_poll_burst(cq->cq, &wc, 1) == 1) {
 			if (wc.id & TRAFFIC_ID)

@@ -202,17 +202,14 @@ uses_credit(const struct shell_qp *qp)
 	return qp->type == RNIC_QP_RC && qp->stream.peer_size > 0;
 }
 
-static void
-grant(struct shell_qp *qp)
+void
+stream_grant(struct shell_qp *qp)
 {
 	struct stream *stream = &qp->stream;
 	uint64_t note = app_mailbox_word((uint32_t)stream->all_receives);
 	struct rnic_wr wr;
 
-	/* Half of the slots at a time, unless the peer has none left. */
-	if (!uses_credit(qp) || stream->granted == stream->all_receives ||
-	    (2 * (stream->all_receives - stream->granted) < stream->slot_count &&
-	     stream->granted + stream->receives - stream->received > stream->all_receives))
+	if (!uses_credit(qp) || stream->granted == stream->all_receives)
 		return;
 	rnic_prep_write(&wr, TRAFFIC_ID | qp->id, rnic_buf(NULL, &note, sizeof(note)),
 			stream->peer_addr, stream->peer_rkey, RNIC_WR_INLINE);
@@ -313,7 +310,10 @@ stream_turn(const struct traffic *traffic, struct shell_qp *qp, bool draining)
 	else if (stream->handled > stream->released + stream->under_way)
 		stream->released = stream->handled - stream->under_way;
 	busy = post_receives(qp);
-	grant(qp);
+	/* Half of the slots at a time, or sooner if the peer has used up its credit. */
+	if (stream->all_receives - stream->granted >=
+	    RTE_MIN((uint64_t)stream->slot_count / 2, stream->receives - stream->received))
+		stream_grant(qp);
 
 	if (draining)
 		return busy;

@@ -93,6 +93,8 @@ void stream_take_offer(struct stream *stream, const uint8_t *offer, size_t lengt
 uint64_t stream_peer_target(const struct stream *stream);
 /* Checks that the QP can run its mode, and makes its slots. */
 int stream_prepare(const struct traffic *traffic, struct shell_qp *qp);
+/* Owner. Tells the peer of the receives that it has not heard of. */
+void stream_grant(struct shell_qp *qp);
 /* Owner. Posts what is due, and returns whether there was any. */
 bool stream_turn(const struct traffic *traffic, struct shell_qp *qp, bool draining);
 /* Owner. Takes a completion whose id has TRAFFIC_ID. */

@@ -154,7 +154,7 @@ def test_ctrl_c_ends_a_listener(listen, device):
     server.wait(-signal.SIGINT)
 
 
-@pytest.mark.parametrize("device", ["--link roce", "--emulate t6"])
+@pytest.mark.parametrize("device", ["--link shm", "--emulate t6"])
 def test_the_death_of_what_it_started_is_a_failure(start, terminal, device):
     perf = start("rnic-perf", "write_bw", *device.split(), *FOREVER, stderr=terminal.slave)
     await_traffic(terminal)

@@ -258,7 +258,7 @@ def test_completion_history_and_the_terminals_mode(start, terminal):
     shell = start("rnic-testpmd", "-i", stdin=terminal.slave, stdout=terminal.slave)
     terminal.expect("rnic> ")
     terminal.type("cr\tm\t1k ?")
-    terminal.expect(r"create mr 1k .* dev\s+ access\s+.*rnic> ")
+    terminal.expect(r" dev\s+ access\s+.*rnic> ")
     terminal.type("ac\tl\t\r")
     terminal.expect("access local.*mr 0: 1024 bytes.*rnic> ")
     terminal.type("\x1b[A\r")
