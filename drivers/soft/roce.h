@@ -51,8 +51,9 @@ struct roce_queue {
 struct roce_port {
 	uint16_t id;
 	uint16_t queue_count;
-	bool claimed, started; /* by us */
-	uint32_t mtu;          /* Ethernet's */
+	bool claimed;
+	bool started; /* by us, and ours to stop */
+	uint32_t mtu; /* Ethernet's */
 	uint8_t mac[RNIC_MAC_SIZE];
 	struct rte_mempool *pool;
 };

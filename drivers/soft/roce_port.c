@@ -23,6 +23,7 @@
 static struct {
 	bool in_use;
 	bool configured;
+	uint32_t running_mtu, running_queues; /* while it runs at our behest */
 	unsigned int pool_count;
 	struct rte_mempool *pool;
 } ports[RTE_MAX_ETHPORTS];
@@ -103,6 +104,14 @@ set_up_queues(const struct roce_port *port)
 	return ret;
 }
 
+static void
+stop_port(uint16_t id)
+{
+	if (rte_eth_dev_stop(id) != 0)
+		RNIC_LOG(WARNING, "port %u did not stop", id);
+	ports[id].running_queues = 0;
+}
+
 static int
 start_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 	   const struct rnic_devargs *args)
@@ -120,6 +129,10 @@ start_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 		queues > 1 ? info->flow_type_rss_offloads & RTE_ETH_RSS_UDP : 0;
 	if (conf.rx_adv_conf.rss_conf.rss_hf)
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+	if (ports[port->id].running_queues == queues && ports[port->id].running_mtu == port->mtu)
+		return 0;
+	if (ports[port->id].running_queues)
+		stop_port(port->id);
 	ports[port->id].configured = true;
 	ret = rte_eth_dev_configure(port->id, port->queue_count, port->queue_count, &conf)
 		      ?: set_up_queues(port)
@@ -129,7 +142,13 @@ start_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 				 "%s: port %u did not start with an MTU of %u and %u queues; its "
 				 "driver's log above says why",
 				 args->name, port->id, port->mtu, queues);
-	port->started = true;
+	/*
+	 * When a memif port stops, its peer's interrupt thread unmaps the rings under whoever is
+	 * polling them there. So it is left running.
+	 */
+	port->started = !is_memif(info);
+	ports[port->id].running_queues = queues;
+	ports[port->id].running_mtu = port->mtu;
 	return 0;
 }
 
@@ -192,8 +211,8 @@ roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 void
 roce_port_close(struct roce_port *port)
 {
-	if (port->started && rte_eth_dev_stop(port->id) != 0)
-		RNIC_LOG(WARNING, "port %u did not stop", port->id);
+	if (port->started)
+		stop_port(port->id);
 	if (port->claimed)
 		__atomic_store_n(&ports[port->id].in_use, false, __ATOMIC_RELEASE);
 }

@@ -10,7 +10,8 @@
  * rte_eth_tx_burst().
  *
  * If the program has configured and started the port before it opens the device, the device uses
- * the port's queues as they are, and leaves it running. Otherwise it starts and stops the port.
+ * the port's queues as they are, and leaves it running. Otherwise it starts the port, and stops it
+ * unless it is a memif.
  *
  * Any thread may call these at any time. On other devices they fail with ENOTSUP.
  */

@@ -6,11 +6,13 @@ the rounds of rnic's figure divided by that of the best peer.
 """
 
 import soft_iwarp
+import soft_roce
 import soft_shm
 from soft_rows import Row, run_rows
 
 ROWS: list[Row] = [
     *soft_shm.ROWS,
+    *soft_roce.ROWS,
     *soft_iwarp.ROWS,
 ]
 

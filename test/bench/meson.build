@@ -7,3 +7,4 @@ subdir('cost')
 if 'ibverbs' in drivers
     executable('ibverbs_cost', 'ibverbs_cost.c', dependencies: rnic_internal_dep)
 endif
+executable('bare_roce', 'bare_roce.c', dependencies: wire_dep)
