@@ -34,25 +34,25 @@ clear_wakeup(struct rnic_watch *watch, uint32_t events __rte_unused)
 }
 
 int
-rnic_loop_create(struct rnic_loop **out)
+rnic_loop_create(struct rnic_loop **loop)
 {
-	struct rnic_loop *loop = calloc(1, sizeof(*loop));
+	struct rnic_loop *created = calloc(1, sizeof(*created));
 	int ret;
 
-	if (!loop)
+	if (!created)
 		return RNIC_FAIL(ENOMEM, "out of memory for an event loop");
-	loop->wake_at = RNIC_NEVER;
-	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	loop->wakeup = (struct rnic_watch){eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), clear_wakeup};
-	if (loop->epoll_fd < 0 || loop->wakeup.fd < 0)
+	created->wake_at = RNIC_NEVER;
+	created->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	created->wakeup = (struct rnic_watch){eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), clear_wakeup};
+	if (created->epoll_fd < 0 || created->wakeup.fd < 0)
 		ret = RNIC_FAIL(errno, "cannot make an event loop: %m");
 	else
-		ret = rnic_loop_add(loop, &loop->wakeup, EPOLLIN);
+		ret = rnic_loop_add(created, &created->wakeup, EPOLLIN);
 	if (ret < 0) {
-		rnic_loop_destroy(loop);
+		rnic_loop_destroy(created);
 		return ret;
 	}
-	*out = loop;
+	*loop = created;
 	return 0;
 }
 

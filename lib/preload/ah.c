@@ -30,19 +30,19 @@ ah_attr_from_endpoint(const struct rnic_endpoint *endpoint, struct ibv_ah_attr *
 }
 
 struct ibv_ah *
-ibv_create_ah(struct ibv_pd *pub, struct ibv_ah_attr *attr)
+ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct ah *ah = calloc(1, sizeof(*ah));
 	struct rnic_endpoint peer;
-	struct rnic_pd *pd;
+	struct rnic_pd *self;
 	PROCESS_LOCKED;
-	int ret = ah ? pd_resolve(pub, &pd) ?: endpoint_from_ah_attr(attr, &peer)
-					    ?: rnic_ah_create(pd, &peer, &ah->ah)
+	int ret = ah ? pd_resolve(pd, &self) ?: endpoint_from_ah_attr(attr, &peer)
+					    ?: rnic_ah_create(self, &peer, &ah->ah)
 		     : -ENOMEM;
 
 	if (ret == 0) {
-		ah->pub = (struct ibv_ah){pub->context, pub};
-		object_add(&ah->object, OBJECT_AH, pub->context);
+		ah->pub = (struct ibv_ah){pd->context, pd};
+		object_add(&ah->object, OBJECT_AH, pd->context);
 	}
 	return as_pointer(ah, ret);
 }
@@ -71,15 +71,15 @@ ibv_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc, struct ibv_grh *grh,
 }
 
 int
-ibv_destroy_ah(struct ibv_ah *pub)
+ibv_destroy_ah(struct ibv_ah *ah)
 {
-	struct ah *ah = (struct ah *)pub;
+	struct ah *self = (struct ah *)ah;
 	PROCESS_LOCKED;
-	int ret = ah->object.inherited ? 0 : rnic_ah_destroy(ah->ah);
+	int ret = self->object.inherited ? 0 : rnic_ah_destroy(self->ah);
 
 	if (ret == 0) {
-		object_remove(&ah->object);
-		free(ah);
+		object_remove(&self->object);
+		free(self);
 	}
 	return as_errno(ret);
 }

@@ -41,44 +41,44 @@ release(struct cm_channel *channel)
 
 /* Programs do destroy a channel before its ids, or while a thread still waits on it. */
 void
-rdma_destroy_event_channel(struct rdma_event_channel *pub)
+rdma_destroy_event_channel(struct rdma_event_channel *channel)
 {
 	PROCESS_LOCKED;
 
-	cm_channel_drop(pub);
+	cm_channel_drop(channel);
 }
 
 void
-cm_channel_hold(struct rdma_event_channel *pub)
+cm_channel_hold(struct rdma_event_channel *channel)
 {
-	((struct cm_channel *)pub)->holders++;
+	((struct cm_channel *)channel)->holders++;
 }
 
 void
-cm_channel_drop(struct rdma_event_channel *pub)
+cm_channel_drop(struct rdma_event_channel *channel)
 {
-	struct cm_channel *channel = (struct cm_channel *)pub;
+	struct cm_channel *self = (struct cm_channel *)channel;
 
-	if (channel->holders-- == 0)
-		release(channel);
+	if (self->holders-- == 0)
+		release(self);
 }
 
 int
-cm_post(struct rdma_cm_event pub)
+cm_post(struct rdma_cm_event event)
 {
-	struct cm_event *event = calloc(1, sizeof(*event));
+	struct cm_event *self = calloc(1, sizeof(*self));
 	struct rdma_conn_param *param;
 
-	if (!event)
+	if (!self)
 		return -ENOMEM;
-	event->pub = pub;
+	self->pub = event;
 	/* Both kinds of parameter start with the private data. */
-	param = &event->pub.param.conn;
+	param = &self->pub.param.conn;
 	if (param->private_data_len)
-		memcpy(event->private_data, param->private_data, param->private_data_len);
-	param->private_data = param->private_data_len ? event->private_data : NULL;
-	event->letter.unacked = &to_id(pub.listen_id ?: pub.id)->object.unacked;
-	mailbox_post(mailbox_of(pub.id->channel), &event->letter);
+		memcpy(self->private_data, param->private_data, param->private_data_len);
+	param->private_data = param->private_data_len ? self->private_data : NULL;
+	self->letter.unacked = &to_id(event.listen_id ?: event.id)->object.unacked;
+	mailbox_post(mailbox_of(event.id->channel), &self->letter);
 	return 0;
 }
 
@@ -92,31 +92,31 @@ drop_after_waiting(void *channel)
 }
 
 int
-rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **out)
+rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
-	struct cm_event *event;
+	struct cm_event *taken;
 
 	process_lock();
 	cm_channel_hold(channel);
 	process_unlock();
 	pthread_cleanup_push(drop_after_waiting, channel);
-	event = event_of(mailbox_take(mailbox_of(channel)));
+	taken = event_of(mailbox_take(mailbox_of(channel)));
 	pthread_cleanup_pop(true);
-	if (!event)
+	if (!taken)
 		return -1;
-	*out = &event->pub;
+	*event = &taken->pub;
 	return 0;
 }
 
 int
-rdma_ack_cm_event(struct rdma_cm_event *pub)
+rdma_ack_cm_event(struct rdma_cm_event *event)
 {
-	struct cm_event *event = (struct cm_event *)pub;
+	struct cm_event *self = (struct cm_event *)event;
 
-	if (!event)
+	if (!self)
 		return as_minus_one(-EINVAL);
-	events_acknowledge(event->letter.unacked, 1);
-	free(event);
+	events_acknowledge(self->letter.unacked, 1);
+	free(self);
 	return 0;
 }
 
@@ -153,31 +153,31 @@ set_channel(struct cm_id *id, struct rdma_event_channel *channel)
 }
 
 int
-rdma_migrate_id(struct rdma_cm_id *pub, struct rdma_event_channel *given)
+rdma_migrate_id(struct rdma_cm_id *id, struct rdma_event_channel *channel)
 {
-	struct cm_id *id = to_id(pub);
-	struct rdma_event_channel *channel;
+	struct cm_id *self = to_id(id);
+	struct rdma_event_channel *chosen;
 	struct cm_event *event;
 	PROCESS_LOCKED;
 
-	if (given == pub->channel)
+	if (channel == id->channel)
 		return 0;
-	channel = given ?: rdma_create_event_channel();
-	if (!channel)
+	chosen = channel ?: rdma_create_event_channel();
+	if (!chosen)
 		return -1;
-	while ((event = pick(id))) {
-		if (event->pub.id != pub)
-			set_channel(to_id(event->pub.id), channel);
-		mailbox_post(mailbox_of(channel), &event->letter);
+	while ((event = pick(self))) {
+		if (event->pub.id != id)
+			set_channel(to_id(event->pub.id), chosen);
+		mailbox_post(mailbox_of(chosen), &event->letter);
 	}
-	set_channel(id, channel);
-	if (!given)
-		cm_channel_drop(channel);
-	if (given && id->is_synchronous && pub->event) {
-		rdma_ack_cm_event(pub->event);
-		pub->event = NULL;
+	set_channel(self, chosen);
+	if (!channel)
+		cm_channel_drop(chosen);
+	if (channel && self->is_synchronous && id->event) {
+		rdma_ack_cm_event(id->event);
+		id->event = NULL;
 	}
-	id->is_synchronous = !given;
+	self->is_synchronous = !channel;
 	return 0;
 }
 

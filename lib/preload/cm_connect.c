@@ -119,15 +119,15 @@ rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 }
 
 int
-rdma_reject(struct rdma_cm_id *pub, const void *private_data, uint8_t private_data_len)
+rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
-	struct cm_id *id = to_id(pub);
+	struct cm_id *self = to_id(id);
 	PROCESS_LOCKED;
 
-	if (!id->request || id->object.inherited)
+	if (!self->request || self->object.inherited)
 		return as_minus_one(-EINVAL);
-	return as_minus_one(
-		rnic_reject(cm_use_request(id), private_data, private_data ? private_data_len : 0));
+	return as_minus_one(rnic_reject(cm_use_request(self), private_data,
+					private_data ? private_data_len : 0));
 }
 
 int

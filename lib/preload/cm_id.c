@@ -28,14 +28,14 @@ open_context(void)
 }
 
 struct ibv_context **
-rdma_get_devices(int *count)
+rdma_get_devices(int *num_devices)
 {
 	struct ibv_context **list = calloc(2, sizeof(void *));
 	PROCESS_LOCKED;
 	int ret = list ? open_context() : -ENOMEM;
 
-	if (count)
-		*count = ret == 0;
+	if (num_devices)
+		*num_devices = ret == 0;
 	if (ret == 0)
 		list[0] = context;
 	return as_pointer(list, ret);
@@ -90,35 +90,35 @@ cm_set_route(struct cm_id *id)
 }
 
 int
-rdma_create_id(struct rdma_event_channel *given, struct rdma_cm_id **out, void *id_context,
+rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *id_context,
 	       enum rdma_port_space ps)
 {
 	bool is_datagram = ps == RDMA_PS_UDP || ps == RDMA_PS_IPOIB;
-	struct cm_id *id = calloc(1, sizeof(*id));
-	struct rdma_event_channel *channel;
+	struct cm_id *created = calloc(1, sizeof(*created));
+	struct rdma_event_channel *chosen;
 	PROCESS_LOCKED;
-	int ret = id ? process_open() : -ENOMEM;
+	int ret = created ? process_open() : -ENOMEM;
 
 	if (ret == 0 && (!(process.info.caps & RNIC_CAP_CONNECT) ||
 			 (is_datagram && process.info.transport != RNIC_TRANSPORT_SHM)))
 		ret = -EOPNOTSUPP;
-	channel = ret < 0 ? as_pointer(NULL, ret) : given ?: rdma_create_event_channel();
-	if (!channel) {
-		free(id);
+	chosen = ret < 0 ? as_pointer(NULL, ret) : channel ?: rdma_create_event_channel();
+	if (!chosen) {
+		free(created);
 		return -1;
 	}
-	if (given)
-		cm_channel_hold(channel);
-	id->pub = (struct rdma_cm_id){.channel = channel,
-				      .context = id_context,
-				      .ps = ps,
-				      .qp_type = is_datagram ? IBV_QPT_UD : IBV_QPT_RC};
-	id->is_synchronous = !given;
-	id->param = rnic_conn_defaults();
-	id->param.listener_wait_ms = LISTENER_WAIT_MS;
-	STAILQ_INIT(&id->early_requests);
-	object_add(&id->object, OBJECT_CM_ID, NULL);
-	*out = &id->pub;
+	if (channel)
+		cm_channel_hold(chosen);
+	created->pub = (struct rdma_cm_id){.channel = chosen,
+					   .context = id_context,
+					   .ps = ps,
+					   .qp_type = is_datagram ? IBV_QPT_UD : IBV_QPT_RC};
+	created->is_synchronous = !channel;
+	created->param = rnic_conn_defaults();
+	created->param.listener_wait_ms = LISTENER_WAIT_MS;
+	STAILQ_INIT(&created->early_requests);
+	object_add(&created->object, OBJECT_CM_ID, NULL);
+	*id = &created->pub;
 	return 0;
 }
 
@@ -133,29 +133,29 @@ stop_listening(struct cm_id *id)
 }
 
 int
-rdma_destroy_id(struct rdma_cm_id *pub)
+rdma_destroy_id(struct rdma_cm_id *id)
 {
-	struct cm_id *id = to_id(pub);
+	struct cm_id *self = to_id(id);
 
-	if (pub->event)
-		rdma_ack_cm_event(pub->event);
+	if (id->event)
+		rdma_ack_cm_event(id->event);
 	process_lock();
-	if (!id->object.inherited) {
-		stop_listening(id);
-		if (id->request)
-			rnic_reject(id->request, NULL, 0);
-		if (id->qp)
-			rnic_disconnect(id->qp->qp);
+	if (!self->object.inherited) {
+		stop_listening(self);
+		if (self->request)
+			rnic_reject(self->request, NULL, 0);
+		if (self->qp)
+			rnic_disconnect(self->qp->qp);
 	}
-	if (id->qp)
-		id->qp->cm_id = NULL;
-	cm_datagram_fini(id);
-	cm_discard_events(id);
-	cm_channel_drop(pub->channel);
-	object_remove(&id->object);
+	if (self->qp)
+		self->qp->cm_id = NULL;
+	cm_datagram_fini(self);
+	cm_discard_events(self);
+	cm_channel_drop(id->channel);
+	object_remove(&self->object);
 	process_unlock();
-	free(id->child_qp);
-	object_free(&id->object, id);
+	free(self->child_qp);
+	object_free(&self->object, self);
 	return 0;
 }
 
@@ -205,19 +205,19 @@ rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 }
 
 int
-rdma_listen(struct rdma_cm_id *pub, int backlog __attribute__((unused)))
+rdma_listen(struct rdma_cm_id *id, int backlog __attribute__((unused)))
 {
-	struct cm_id *id = to_id(pub);
+	struct cm_id *self = to_id(id);
 	PROCESS_LOCKED;
-	int ret = object_usable(&id->object);
+	int ret = object_usable(&self->object);
 
-	if (ret == 0 && id->state == CM_IDLE)
-		ret = bind_address(id, (struct sockaddr *)&(struct sockaddr_in){AF_INET});
-	if (ret == 0 && id->state != CM_BOUND && id->state != CM_LISTENING)
+	if (ret == 0 && self->state == CM_IDLE)
+		ret = bind_address(self, (struct sockaddr *)&(struct sockaddr_in){AF_INET});
+	if (ret == 0 && self->state != CM_BOUND && self->state != CM_LISTENING)
 		ret = -EINVAL;
 	if (ret == 0) {
-		id->state = CM_LISTENING;
-		cm_answer_early_requests(id);
+		self->state = CM_LISTENING;
+		cm_answer_early_requests(self);
 	}
 	return as_minus_one(ret);
 }

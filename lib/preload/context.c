@@ -18,15 +18,15 @@ static struct {
 }};
 
 struct ibv_device **
-ibv_get_device_list(int *count)
+ibv_get_device_list(int *num_devices)
 {
 	struct ibv_device **list = calloc(2, sizeof(void *));
 	PROCESS_LOCKED;
 	int ret = list ? process_open() : -ENOMEM;
 	bool is_iwarp = process.info.transport == RNIC_TRANSPORT_IWARP;
 
-	if (count)
-		*count = ret == 0;
+	if (num_devices)
+		*num_devices = ret == 0;
 	if (ret == 0) {
 		device.pub.node_type = is_iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
 		device.pub.transport_type = is_iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;

@@ -27,16 +27,16 @@ ibv_create_comp_channel(struct ibv_context *context)
 }
 
 int
-ibv_destroy_comp_channel(struct ibv_comp_channel *pub)
+ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
-	struct comp_channel *channel = (struct comp_channel *)pub;
+	struct comp_channel *self = (struct comp_channel *)channel;
 	PROCESS_LOCKED;
 
-	if (pub->refcnt)
+	if (channel->refcnt)
 		return as_errno(-EBUSY);
-	object_remove(&channel->object);
-	mailbox_fini(&channel->mailbox);
-	free(channel);
+	object_remove(&self->object);
+	mailbox_fini(&self->mailbox);
+	free(self);
 	return 0;
 }
 
@@ -48,26 +48,26 @@ mailbox_of(struct ibv_comp_channel *channel)
 
 /* Once for each arming, whether the device or cq_append() comes first. */
 void
-cq_wake(void *arg)
+cq_wake(void *cq)
 {
-	struct cq *cq = arg;
+	struct cq *self = cq;
 
-	if (__atomic_exchange_n(&cq->armed, false, __ATOMIC_ACQ_REL))
-		mailbox_post(mailbox_of(cq->pub.channel), &cq->wakeup);
+	if (__atomic_exchange_n(&self->armed, false, __ATOMIC_ACQ_REL))
+		mailbox_post(mailbox_of(self->pub.channel), &self->wakeup);
 }
 
 int
-cq_notify(struct ibv_cq *pub, int solicited_only)
+cq_notify(struct ibv_cq *cq, int solicited_only)
 {
-	struct cq *cq = (struct cq *)pub;
+	struct cq *self = (struct cq *)cq;
 	struct owner *owner;
-	int ret = object_usable(&cq->object);
+	int ret = object_usable(&self->object);
 
-	if (ret < 0 || !pub->channel)
+	if (ret < 0 || !cq->channel)
 		return as_errno(ret);
-	owner = owner_lock(cq->owner);
-	__atomic_store_n(&cq->armed, true, __ATOMIC_RELEASE);
-	ret = rnic_cq_arm(cq->cq, solicited_only && process.info.caps & RNIC_CAP_SOLICITED);
+	owner = owner_lock(self->owner);
+	__atomic_store_n(&self->armed, true, __ATOMIC_RELEASE);
+	ret = rnic_cq_arm(self->cq, solicited_only && process.info.caps & RNIC_CAP_SOLICITED);
 	owner_unlock(owner);
 	return as_errno(ret);
 }
@@ -85,9 +85,9 @@ ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq
 }
 
 void
-ibv_ack_cq_events(struct ibv_cq *cq, unsigned int count)
+ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
 {
-	events_acknowledge(&((struct cq *)cq)->object.unacked, count);
+	events_acknowledge(&((struct cq *)cq)->object.unacked, nevents);
 }
 
 static int
@@ -134,25 +134,25 @@ ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 
 /* No completion can be lost whatever the size, so only the number that the program sees changes. */
 int
-ibv_resize_cq(struct ibv_cq *pub, int cqe)
+ibv_resize_cq(struct ibv_cq *cq, int cqe)
 {
-	struct cq *cq = (struct cq *)pub;
+	struct cq *self = (struct cq *)cq;
 	struct owner *owner;
-	int ret = object_usable(&cq->object);
+	int ret = object_usable(&self->object);
 
 	if (ret < 0)
 		return as_errno(ret);
 	if (cqe < 1 || (uint32_t)cqe > process.info.max_cq_depth)
 		return as_errno(-EINVAL);
 	if (!(process.info.caps & RNIC_CAP_CQ_BACKPRESSURE) &&
-	    (uint32_t)cqe > rnic_cq_depth(cq->cq))
+	    (uint32_t)cqe > rnic_cq_depth(self->cq))
 		return as_errno(-EOPNOTSUPP);
-	owner = owner_lock(cq->owner);
-	ret = cq_hold_all(cq);
-	if (ret == 0 && (uint32_t)cqe < cq->held_end - cq->held_first)
+	owner = owner_lock(self->owner);
+	ret = cq_hold_all(self);
+	if (ret == 0 && (uint32_t)cqe < self->held_end - self->held_first)
 		ret = -EINVAL;
 	if (ret == 0)
-		pub->cqe = cqe;
+		cq->cqe = cqe;
 	owner_unlock(owner);
 	return as_errno(ret);
 }
@@ -181,12 +181,12 @@ stop(struct cq *cq)
 }
 
 int
-ibv_destroy_cq(struct ibv_cq *pub)
+ibv_destroy_cq(struct ibv_cq *cq)
 {
-	struct cq *cq = (struct cq *)pub;
-	int ret = stop(cq);
+	struct cq *self = (struct cq *)cq;
+	int ret = stop(self);
 
 	if (ret == 0)
-		object_free(&cq->object, cq);
+		object_free(&self->object, self);
 	return as_errno(ret);
 }

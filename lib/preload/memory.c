@@ -29,30 +29,30 @@ ibv_alloc_pd(struct ibv_context *context)
 }
 
 int
-pd_resolve(struct ibv_pd *pub, struct rnic_pd **out)
+pd_resolve(struct ibv_pd *pd, struct rnic_pd **out)
 {
-	struct pd *pd = (struct pd *)pub;
-	int ret = pd ? 0 : -EINVAL;
+	struct pd *self = (struct pd *)pd;
+	int ret = self ? 0 : -EINVAL;
 
-	if (ret == 0 && pd->object.inherited)
-		ret = process_open() ?: rnic_pd_create(process.dev, &pd->pd);
+	if (ret == 0 && self->object.inherited)
+		ret = process_open() ?: rnic_pd_create(process.dev, &self->pd);
 	if (ret < 0)
 		return ret;
-	pd->object.inherited = false;
-	*out = pd->pd;
+	self->object.inherited = false;
+	*out = self->pd;
 	return 0;
 }
 
 int
-ibv_dealloc_pd(struct ibv_pd *pub)
+ibv_dealloc_pd(struct ibv_pd *pd)
 {
-	struct pd *pd = (struct pd *)pub;
+	struct pd *self = (struct pd *)pd;
 	PROCESS_LOCKED;
-	int ret = pd->object.inherited ? 0 : rnic_pd_destroy(pd->pd);
+	int ret = self->object.inherited ? 0 : rnic_pd_destroy(self->pd);
 
 	if (ret == 0) {
-		object_remove(&pd->object);
-		free(pd);
+		object_remove(&self->object);
+		free(self);
 	}
 	return as_errno(ret);
 }
@@ -134,36 +134,35 @@ change(struct mr *mr, struct ibv_pd *pd, void *addr, size_t length, unsigned int
 }
 
 int
-ibv_rereg_mr(struct ibv_mr *pub, int flags, struct ibv_pd *pd, void *addr, size_t length,
-	     int access)
+ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	bool moves = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
-	struct mr *mr = (struct mr *)pub;
+	struct mr *self = (struct mr *)mr;
 	PROCESS_LOCKED;
-	int ret = flags & ~IBV_REREG_MR_FLAGS_SUPPORTED ? -EINVAL : object_usable(&mr->object);
+	int ret = flags & ~IBV_REREG_MR_FLAGS_SUPPORTED ? -EINVAL : object_usable(&self->object);
 
-	if (ret == 0 && mr->windows)
+	if (ret == 0 && self->windows)
 		ret = -EBUSY;
 	if (ret == 0)
-		ret = change(mr, flags & IBV_REREG_MR_CHANGE_PD ? pd : pub->pd,
-			     moves ? addr : pub->addr, moves ? length : pub->length,
+		ret = change(self, flags & IBV_REREG_MR_CHANGE_PD ? pd : mr->pd,
+			     moves ? addr : mr->addr, moves ? length : mr->length,
 			     flags & IBV_REREG_MR_CHANGE_ACCESS ? (unsigned int)access
-								: mr->access);
+								: self->access);
 	return as_errno(ret) ? IBV_REREG_MR_ERR_INPUT : 0;
 }
 
 int
-ibv_dereg_mr(struct ibv_mr *pub)
+ibv_dereg_mr(struct ibv_mr *mr)
 {
-	struct mr *mr = (struct mr *)pub;
+	struct mr *self = (struct mr *)mr;
 	PROCESS_LOCKED;
-	int ret = mr->windows ? -EBUSY : 0;
+	int ret = self->windows ? -EBUSY : 0;
 
-	if (ret == 0 && !mr->object.inherited)
-		ret = rnic_mr_dereg(mr->mr);
+	if (ret == 0 && !self->object.inherited)
+		ret = rnic_mr_dereg(self->mr);
 	if (ret == 0) {
-		object_remove(&mr->object);
-		free(mr);
+		object_remove(&self->object);
+		free(self);
 	}
 	return as_errno(ret);
 }

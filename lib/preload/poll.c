@@ -94,18 +94,18 @@ take_held(struct cq *cq, int room, struct ibv_wc *wc)
 }
 
 int
-cq_poll(struct ibv_cq *pub, int room, struct ibv_wc *wc)
+cq_poll(struct ibv_cq *cq, int count, struct ibv_wc *wc)
 {
-	struct cq *cq = (struct cq *)pub;
+	struct cq *self = (struct cq *)cq;
 	struct owner *owner;
 	int taken = 0;
 
-	if (cq->object.inherited)
+	if (self->object.inherited)
 		return -ENODEV;
-	owner = owner_lock(cq->owner);
-	if (cq->held_end && room > 0)
-		taken = take_held(cq, room, wc);
-	taken += poll_device(cq, room - taken, wc + taken);
+	owner = owner_lock(self->owner);
+	if (self->held_end && count > 0)
+		taken = take_held(self, count, wc);
+	taken += poll_device(self, count - taken, wc + taken);
 	owner_unlock(owner);
 	return taken;
 }

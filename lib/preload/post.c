@@ -107,7 +107,7 @@ post_plain(struct qp *qp, struct ibv_send_wr **next)
 			continue;
 		}
 		ret = refused_send(qp, batch[taken].id, errno);
-		for (taken += ret > 0; taken > 0; taken--)
+		for (taken += ret > 0; taken > 0 && *next; taken--)
 			*next = (*next)->next;
 		if (ret < 0)
 			return ret;
@@ -155,17 +155,17 @@ post_local(struct qp *qp, const struct ibv_send_wr *wr)
 }
 
 int
-post_send(struct ibv_qp *pub, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
-	struct qp *qp = (struct qp *)pub;
-	int ret = state_of(qp) < IBV_QPS_RTS ? -EINVAL : object_usable(&qp->object);
+	struct qp *self = (struct qp *)qp;
+	int ret = state_of(self) < IBV_QPS_RTS ? -EINVAL : object_usable(&self->object);
 
 	while (ret == 0 && wr) {
-		struct owner *owner = owner_lock(qp->owner);
+		struct owner *owner = owner_lock(self->owner);
 
-		ret = post_plain(qp, &wr);
+		ret = post_plain(self, &wr);
 		owner_unlock(owner);
-		if (ret == 0 && wr && (ret = post_local(qp, wr)) == 0)
+		if (ret == 0 && wr && (ret = post_local(self, wr)) == 0)
 			wr = wr->next;
 	}
 	if (ret < 0)
@@ -199,7 +199,7 @@ post_receives(struct qp *qp, struct srq *srq, struct ibv_recv_wr **next)
 			ret = flush(qp, qp->pub.recv_cq, batch[taken].id, IBV_WC_RECV);
 		else
 			ret = errno == ENOSPC ? -ENOMEM : -errno;
-		for (taken += ret == 0; taken > 0; taken--)
+		for (taken += ret == 0; taken > 0 && *next; taken--)
 			*next = (*next)->next;
 		if (ret < 0)
 			return ret;
@@ -208,15 +208,15 @@ post_receives(struct qp *qp, struct srq *srq, struct ibv_recv_wr **next)
 }
 
 int
-post_recv(struct ibv_qp *pub, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-	struct qp *qp = (struct qp *)pub;
-	int ret = state_of(qp) == IBV_QPS_RESET ? -EINVAL : object_usable(&qp->object);
+	struct qp *self = (struct qp *)qp;
+	int ret = state_of(self) == IBV_QPS_RESET ? -EINVAL : object_usable(&self->object);
 
 	if (ret == 0) {
-		struct owner *owner = owner_lock(qp->owner);
+		struct owner *owner = owner_lock(self->owner);
 
-		ret = post_receives(qp, NULL, &wr);
+		ret = post_receives(self, NULL, &wr);
 		owner_unlock(owner);
 	}
 	if (ret < 0)
@@ -225,15 +225,15 @@ post_recv(struct ibv_qp *pub, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 }
 
 int
-post_srq_recv(struct ibv_srq *pub, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-	struct srq *srq = (struct srq *)pub;
-	int ret = object_usable(&srq->object);
+	struct srq *self = (struct srq *)srq;
+	int ret = object_usable(&self->object);
 
 	if (ret == 0) {
-		struct owner *owner = owner_lock(srq->owner);
+		struct owner *owner = owner_lock(self->owner);
 
-		ret = post_receives(NULL, srq, &wr);
+		ret = post_receives(NULL, self, &wr);
 		owner_unlock(owner);
 	}
 	if (ret < 0)

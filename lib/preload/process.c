@@ -149,9 +149,9 @@ static int
 learn_endpoint(struct rnic_dev *dev)
 {
 	struct rnic_qp_conf conf;
-	struct rnic_pd *pd;
-	struct rnic_cq *cq;
-	struct rnic_qp *qp;
+	struct rnic_pd *pd = NULL;
+	struct rnic_cq *cq = NULL;
+	struct rnic_qp *qp = NULL;
 	int ret;
 
 	memcpy(process.endpoint.gid, process.info.addr.ip, sizeof(process.endpoint.gid));

@@ -66,53 +66,53 @@ qp_first_state(void)
 }
 
 struct ibv_qp *
-ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
 	struct rnic_qp_info info = {sizeof(info)};
 	struct qp *qp = calloc(1, sizeof(*qp));
 	PROCESS_LOCKED;
-	int ret = qp ? start(qp, pd, init) : -ENOMEM;
+	int ret = qp ? start(qp, pd, qp_init_attr) : -ENOMEM;
 
 	if (ret < 0)
 		return as_pointer(qp, ret);
 	rnic_qp_info(qp->qp, &info);
-	init->cap = (struct ibv_qp_cap){info.send_depth, info.recv_depth, info.max_send_sge,
-					info.max_recv_sge, info.max_inline};
+	qp_init_attr->cap = (struct ibv_qp_cap){info.send_depth, info.recv_depth, info.max_send_sge,
+						info.max_recv_sge, info.max_inline};
 	qp->pub = (struct ibv_qp){pd->context,
-				  init->qp_context,
+				  qp_init_attr->qp_context,
 				  pd,
-				  init->send_cq,
-				  init->recv_cq,
-				  init->srq,
+				  qp_init_attr->send_cq,
+				  qp_init_attr->recv_cq,
+				  qp_init_attr->srq,
 				  .qp_num = info.qp_num,
 				  .state = qp_first_state(),
-				  .qp_type = init->qp_type,
+				  .qp_type = qp_init_attr->qp_type,
 				  .mutex = PTHREAD_MUTEX_INITIALIZER};
-	qp->attr.cap = init->cap;
-	qp->forced_flags = init->sq_sig_all ? RNIC_WR_SIGNALED : 0;
+	qp->attr.cap = qp_init_attr->cap;
+	qp->forced_flags = qp_init_attr->sq_sig_all ? RNIC_WR_SIGNALED : 0;
 	object_add(&qp->object, OBJECT_QP, pd->context);
 	return &qp->pub;
 }
 
 struct ibv_qp *
-qp_create_ex(struct ibv_context *context __attribute__((unused)), struct ibv_qp_init_attr_ex *init)
+qp_create_ex(struct ibv_context *context __attribute__((unused)), struct ibv_qp_init_attr_ex *attr)
 {
 	const uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
 			       IBV_QP_INIT_ATTR_MAX_TSO_HEADER | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-	bool extended = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	bool extended = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	struct ibv_qp *qp;
 	int ret = 0;
 
-	if (init->comp_mask & ~known ||
-	    (init->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && init->create_flags) ||
-	    (init->comp_mask & IBV_QP_INIT_ATTR_MAX_TSO_HEADER && init->max_tso_header) ||
-	    (extended && init->send_ops_flags & ~qp_extended_ops()))
+	if (attr->comp_mask & ~known ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_MAX_TSO_HEADER && attr->max_tso_header) ||
+	    (extended && attr->send_ops_flags & ~qp_extended_ops()))
 		ret = -EOPNOTSUPP;
-	else if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD))
+	else if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD))
 		ret = -EINVAL;
 	/* The extended attributes start with the plain ones. */
 	qp = ret < 0 ? as_pointer(NULL, ret)
-		     : ibv_create_qp(init->pd, (struct ibv_qp_init_attr *)init);
+		     : ibv_create_qp(attr->pd, (struct ibv_qp_init_attr *)attr);
 	if (qp && extended)
 		qp_extend((struct qp *)qp);
 	return qp;
@@ -133,21 +133,25 @@ qp_find(uint32_t qp_num)
 }
 
 int
-ibv_query_qp(struct ibv_qp *pub, struct ibv_qp_attr *attr, int mask __attribute__((unused)),
+ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask __attribute__((unused)),
 	     struct ibv_qp_init_attr *init)
 {
-	struct qp *qp = (struct qp *)pub;
+	struct qp *self = (struct qp *)qp;
 	PROCESS_LOCKED;
 
-	if (qp->object.inherited)
+	if (self->object.inherited)
 		return as_errno(-ENODEV);
-	if (rnic_qp_state(qp->qp) == RNIC_QP_CLOSED)
-		qp_set_state(qp, IBV_QPS_ERR);
-	*attr = qp->attr;
-	attr->qp_state = attr->cur_qp_state = pub->state;
-	*init = (struct ibv_qp_init_attr){
-		pub->qp_context, pub->send_cq, pub->recv_cq,         pub->srq,
-		qp->attr.cap,    pub->qp_type, qp->forced_flags != 0};
+	if (rnic_qp_state(self->qp) == RNIC_QP_CLOSED)
+		qp_set_state(self, IBV_QPS_ERR);
+	*attr = self->attr;
+	attr->qp_state = attr->cur_qp_state = qp->state;
+	*init = (struct ibv_qp_init_attr){qp->qp_context,
+					  qp->send_cq,
+					  qp->recv_cq,
+					  qp->srq,
+					  self->attr.cap,
+					  qp->qp_type,
+					  self->forced_flags != 0};
 	return 0;
 }
 
@@ -171,22 +175,22 @@ qp_forget_work(struct qp *qp)
 }
 
 int
-ibv_destroy_qp(struct ibv_qp *pub)
+ibv_destroy_qp(struct ibv_qp *qp)
 {
-	struct qp *qp = (struct qp *)pub;
+	struct qp *self = (struct qp *)qp;
 
 	process_lock();
-	if (!qp->object.inherited) {
-		struct owner *owner = owner_lock(qp->owner);
+	if (!self->object.inherited) {
+		struct owner *owner = owner_lock(self->owner);
 
-		qp_forget_work(qp);
-		rnic_qp_destroy(qp->qp);
+		qp_forget_work(self);
+		rnic_qp_destroy(self->qp);
 		owner_unlock(owner);
 	}
-	cm_forget_qp(qp);
-	object_remove(&qp->object);
+	cm_forget_qp(self);
+	object_remove(&self->object);
 	process_unlock();
-	free(qp->batch.records);
-	object_free(&qp->object, qp);
+	free(self->batch.records);
+	object_free(&self->object, self);
 	return 0;
 }

@@ -143,25 +143,25 @@ step(struct qp *qp, enum ibv_qp_state to, const struct ibv_qp_attr *attr, int ma
 }
 
 int
-ibv_modify_qp(struct ibv_qp *pub, struct ibv_qp_attr *attr, int mask)
+ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
-	struct qp *qp = (struct qp *)pub;
+	struct qp *self = (struct qp *)qp;
 	PROCESS_LOCKED;
-	enum ibv_qp_state to = mask & IBV_QP_STATE ? attr->qp_state : pub->state;
-	struct ibv_qp_attr merged = merge(qp->attr, attr, mask);
-	int ret = object_usable(&qp->object) ?: check_step(qp, to, &merged, mask);
+	enum ibv_qp_state to = mask & IBV_QP_STATE ? attr->qp_state : qp->state;
+	struct ibv_qp_attr merged = merge(self->attr, attr, mask);
+	int ret = object_usable(&self->object) ?: check_step(self, to, &merged, mask);
 	struct owner *owner;
 
 	if (ret < 0)
 		return as_errno(ret);
-	owner = owner_lock(qp->owner);
-	ret = step(qp, to, &merged, mask);
+	owner = owner_lock(self->owner);
+	ret = step(self, to, &merged, mask);
 	if (ret == 0 && to == IBV_QPS_RESET) {
-		qp->attr = (struct ibv_qp_attr){.cap = qp->attr.cap};
-		qp_set_state(qp, to);
+		self->attr = (struct ibv_qp_attr){.cap = self->attr.cap};
+		qp_set_state(self, to);
 	} else if (ret == 0) {
-		qp->attr = merged;
-		qp_set_state(qp, to > pub->state ? to : pub->state);
+		self->attr = merged;
+		qp_set_state(self, to > qp->state ? to : qp->state);
 	}
 	owner_unlock(owner);
 	return as_errno(ret);

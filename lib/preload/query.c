@@ -168,7 +168,7 @@ _ibv_query_gid_ex(struct ibv_context *context __attribute__((unused)), uint32_t 
 }
 
 ssize_t
-_ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t room,
+_ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries, size_t max_entries,
 		     uint32_t flags, size_t size)
 {
 	struct ibv_gid_entry entry;
@@ -176,7 +176,7 @@ _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
 	int error;
 
 	while (!(error = ibv_query_gid_ex(context, PORT_NUM, count, &entry, flags))) {
-		if (count == room)
+		if (count == max_entries)
 			return -EINVAL;
 		copy_sized((char *)entries + count++ * size, size, &entry, sizeof(entry));
 	}

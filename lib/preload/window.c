@@ -11,22 +11,22 @@
 static char nothing;
 
 struct ibv_mw *
-window_alloc(struct ibv_pd *pub, enum ibv_mw_type type)
+window_alloc(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct window *window = calloc(1, sizeof(*window));
-	struct rnic_pd *pd;
+	struct rnic_pd *self;
 	PROCESS_LOCKED;
-	int ret = window ? pd_resolve(pub, &pd) : -ENOMEM;
+	int ret = window ? pd_resolve(pd, &self) : -ENOMEM;
 
 	if (ret == 0 && !(process.info.caps & RNIC_CAP_MR_REBIND))
 		ret = -EOPNOTSUPP;
 	if (ret == 0 && type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
 		ret = -EINVAL;
 	if (ret == 0)
-		ret = rnic_mr_reg(pd, &nothing, sizeof(nothing), 0, &window->mr);
+		ret = rnic_mr_reg(self, &nothing, sizeof(nothing), 0, &window->mr);
 	if (ret == 0) {
-		window->pub = (struct ibv_mw){pub->context, pub, window->mr->rkey, .type = type};
-		object_add(&window->object, OBJECT_WINDOW, pub->context);
+		window->pub = (struct ibv_mw){pd->context, pd, window->mr->rkey, .type = type};
+		object_add(&window->object, OBJECT_WINDOW, pd->context);
 	}
 	return as_pointer(window, ret);
 }
@@ -125,15 +125,14 @@ window_run(struct qp *qp, const struct ibv_send_wr *wr)
 }
 
 int
-window_bind_type1(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *request)
+window_bind_type1(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 {
-	struct ibv_send_wr *bad,
-		wr = {
-			.wr_id = request->wr_id,
-			.opcode = IBV_WR_BIND_MW,
-			.send_flags = request->send_flags,
-			.bind_mw = {mw, ibv_inc_rkey(mw->rkey), request->bind_info},
-		};
+	struct ibv_send_wr *bad, wr = {
+					 .wr_id = bind->wr_id,
+					 .opcode = IBV_WR_BIND_MW,
+					 .send_flags = bind->send_flags,
+					 .bind_mw = {mw, ibv_inc_rkey(mw->rkey), bind->bind_info},
+				 };
 	int error = post_send(qp, &wr, &bad);
 
 	if (!error)

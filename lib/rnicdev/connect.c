@@ -108,14 +108,14 @@ finish(struct rnic_qp *qp, int ret)
 }
 
 int
-rnic_connect(struct rnic_qp *qp, const char *address, const struct rnic_conn_param *given)
+rnic_connect(struct rnic_qp *qp, const char *address, const struct rnic_conn_param *param)
 {
 	struct rnic_dev *dev = qp->dev;
 	struct rnic_peer known = {.local = dev->info.addr};
-	struct rnic_conn_param param;
+	struct rnic_conn_param own;
 	int ret = rnic_check_cap(dev, RNIC_CAP_CONNECT)
 			  ?: check_rc(qp)
-			  ?: read_param(qp, given, NULL, &param)
+			  ?: read_param(qp, param, NULL, &own)
 			  ?: rnic_read_address(dev, address, &known.addr);
 
 	if (ret < 0)
@@ -126,27 +126,27 @@ rnic_connect(struct rnic_qp *qp, const char *address, const struct rnic_conn_par
 	if (rnic_addr_is_any(&known.addr))
 		memcpy(known.addr.ip, dev->info.addr.ip, sizeof(known.addr.ip));
 	rnic_dev_lock(dev);
-	ret = begin(qp, &param, &known) ?: finish(qp, dev->ops->connect(qp, &known.addr, &param));
+	ret = begin(qp, &own, &known) ?: finish(qp, dev->ops->connect(qp, &known.addr, &own));
 	rnic_dev_unlock(dev);
 	return ret;
 }
 
 int
-rnic_accept(struct rnic_request *request, struct rnic_qp *qp, const struct rnic_conn_param *given)
+rnic_accept(struct rnic_request *request, struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
 	struct rnic_dev *dev = request->dev;
-	struct rnic_conn_param param;
+	struct rnic_conn_param own;
 	int ret;
 
 	if (qp->dev == dev)
-		ret = check_rc(qp) ?: read_param(qp, given, &request->peer, &param);
+		ret = check_rc(qp) ?: read_param(qp, param, &request->peer, &own);
 	else
 		ret = RNIC_FAIL(EINVAL, "a request to %s cannot be accepted with a QP of %s",
 				dev->info.name, qp->dev->info.name);
 	rnic_dev_lock(dev);
 	if (ret == 0)
-		ret = begin(qp, &param, &request->peer)
-			      ?: finish(qp, dev->ops->accept(qp, request->conn, &param));
+		ret = begin(qp, &own, &request->peer)
+			      ?: finish(qp, dev->ops->accept(qp, request->conn, &own));
 	if (ret == 0)
 		rnic_request_release(request);
 	else
@@ -175,25 +175,25 @@ start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 
 int
 rnic_qp_start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *given_peer,
-			const struct rnic_conn_param *given)
+			const struct rnic_conn_param *param)
 {
 	struct rnic_endpoint peer = *given_peer;
 	struct rnic_dev *dev = qp->dev;
-	struct rnic_conn_param param;
+	struct rnic_conn_param own;
 	int ret;
 
 	if (qp->conf.type == RNIC_QP_UD)
 		return RNIC_FAIL(EINVAL, "%s: a UD QP does not connect; see rnic_ah_create()",
 				 dev->info.name);
 	peer.psn &= RNIC_FIRST_PSN_MASK;
-	ret = rnic_check_cap(dev, RNIC_CAP_CONNECT_ENDPOINT) ?: read_param(qp, given, NULL, &param);
+	ret = rnic_check_cap(dev, RNIC_CAP_CONNECT_ENDPOINT) ?: read_param(qp, param, NULL, &own);
 	if (ret == 0 && peer.mtu)
 		ret = check_path_mtu(dev, peer.mtu, UINT16_MAX)
-			      ?: check_path_mtu(dev, param.path_mtu, peer.mtu);
+			      ?: check_path_mtu(dev, own.path_mtu, peer.mtu);
 	if (ret < 0)
 		return ret;
 	rnic_dev_lock(dev);
-	ret = start_receiving(qp, &peer, &param);
+	ret = start_receiving(qp, &peer, &own);
 	rnic_dev_unlock(dev);
 	return ret;
 }
@@ -218,15 +218,15 @@ start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param)
 }
 
 int
-rnic_qp_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *given)
+rnic_qp_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
-	struct rnic_conn_param param;
-	int ret = read_param(qp, given, NULL, &param);
+	struct rnic_conn_param own;
+	int ret = read_param(qp, param, NULL, &own);
 
 	if (ret < 0)
 		return ret;
 	rnic_dev_lock(qp->dev);
-	ret = start_sending(qp, &param);
+	ret = start_sending(qp, &own);
 	rnic_dev_unlock(qp->dev);
 	return ret;
 }
@@ -239,10 +239,10 @@ rnic_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 }
 
 int
-rnic_wait_connected(struct rnic_qp *qp, struct rnic_event *out)
+rnic_wait_connected(struct rnic_qp *qp, struct rnic_event *event)
 {
 	struct rnic_qp_history *history = qp->history;
-	struct rnic_event own, *event = out ?: &own;
+	struct rnic_event own, *taken = event ?: &own;
 	struct rnic_dev *dev = qp->dev;
 	enum rnic_qp_state state;
 	bool established;
@@ -255,14 +255,14 @@ rnic_wait_connected(struct rnic_qp *qp, struct rnic_event *out)
 	state = qp->state;
 	established = history->was_established;
 	if (established || state == RNIC_QP_CLOSED)
-		rnic_event_take(dev, established ? &history->established : &history->closed, event);
+		rnic_event_take(dev, established ? &history->established : &history->closed, taken);
 	pthread_mutex_unlock(&dev->events.lock);
 	if (established)
 		return 0;
 	if (state == RNIC_QP_CLOSED)
-		return RNIC_FAIL(event->error ? -event->error : ECONNABORTED,
+		return RNIC_FAIL(taken->error ? -taken->error : ECONNABORTED,
 				 "%s: no connection with %s: %s", dev->info.name,
-				 RNIC_ADDR_TEXT(&event->peer), event->reason);
+				 RNIC_ADDR_TEXT(&taken->peer), taken->reason);
 	if (state == RNIC_QP_CONNECTING)
 		return RNIC_FAIL(ETIMEDOUT, "%s: QP %u is still connecting after its timeout",
 				 dev->info.name, qp->num);

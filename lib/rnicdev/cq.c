@@ -14,29 +14,29 @@ struct rnic_srq_use {
 };
 
 int
-rnic_cq_create(struct rnic_dev *dev, const struct rnic_cq_conf *given, struct rnic_cq **out)
+rnic_cq_create(struct rnic_dev *dev, const struct rnic_cq_conf *conf, struct rnic_cq **cq)
 {
-	struct rnic_cq_conf conf = rnic_cq_defaults();
-	struct rnic_cq *cq;
-	int ret = RNIC_COPY_IN(&conf, given, depth)
-			  ?: rnic_check_range(dev, "a CQ's depth", conf.depth, 1,
+	struct rnic_cq_conf own = rnic_cq_defaults();
+	struct rnic_cq *created;
+	int ret = RNIC_COPY_IN(&own, conf, depth)
+			  ?: rnic_check_range(dev, "a CQ's depth", own.depth, 1,
 					      dev->info.max_cq_depth);
 
 	if (ret < 0)
 		return ret;
-	cq = rnic_object_alloc(dev->ops->cq_size, sizeof(*cq));
-	if (!cq)
+	created = rnic_object_alloc(dev->ops->cq_size, sizeof(*created));
+	if (!created)
 		return -ENOMEM;
-	*cq = (struct rnic_cq){.dev = dev, .depth = conf.depth, .wakeup_fd = -1};
+	*created = (struct rnic_cq){.dev = dev, .depth = own.depth, .wakeup_fd = -1};
 	rnic_dev_lock(dev);
 	ret = rnic_check_room(dev, "CQs", dev->cq_count, dev->info.max_cqs)
-		      ?: dev->ops->cq_create(cq);
+		      ?: dev->ops->cq_create(created);
 	if (ret == 0) {
-		TAILQ_INSERT_TAIL(&dev->cqs, cq, link);
+		TAILQ_INSERT_TAIL(&dev->cqs, created, link);
 		dev->cq_count++;
-		*out = cq;
+		*cq = created;
 	} else {
-		free(cq);
+		free(created);
 	}
 	rnic_dev_unlock(dev);
 	return ret;

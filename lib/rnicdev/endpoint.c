@@ -55,27 +55,27 @@ rnic_endpoint_from_wc(const struct rnic_wc *wc, const void *grh, struct rnic_end
 }
 
 int
-rnic_ah_create(struct rnic_pd *pd, const struct rnic_endpoint *peer, struct rnic_ah **out)
+rnic_ah_create(struct rnic_pd *pd, const struct rnic_endpoint *peer, struct rnic_ah **ah)
 {
 	struct rnic_dev *dev = pd->dev;
-	struct rnic_ah *ah;
+	struct rnic_ah *created;
 	int ret = rnic_check_cap(dev, RNIC_CAP_UD);
 
 	if (ret < 0)
 		return ret;
-	ah = rnic_object_alloc(dev->ops->ah_size, sizeof(*ah));
-	if (!ah)
+	created = rnic_object_alloc(dev->ops->ah_size, sizeof(*created));
+	if (!created)
 		return -ENOMEM;
-	ah->pd = pd;
-	ah->peer = *peer;
+	created->pd = pd;
+	created->peer = *peer;
 	rnic_dev_lock(dev);
-	ret = rnic_check_alive(dev) ?: dev->ops->ah_create(ah);
+	ret = rnic_check_alive(dev) ?: dev->ops->ah_create(created);
 	if (ret == 0) {
-		TAILQ_INSERT_TAIL(&dev->ahs, ah, link);
+		TAILQ_INSERT_TAIL(&dev->ahs, created, link);
 		pd->users++;
-		*out = ah;
+		*ah = created;
 	} else {
-		free(ah);
+		free(created);
 	}
 	rnic_dev_unlock(dev);
 	return ret;

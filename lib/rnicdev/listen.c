@@ -5,31 +5,31 @@
 #include "internal.h"
 
 int
-rnic_listen(struct rnic_dev *dev, const char *address, const struct rnic_listen_conf *given,
-	    struct rnic_listener **out)
+rnic_listen(struct rnic_dev *dev, const char *address, const struct rnic_listen_conf *conf,
+	    struct rnic_listener **listener)
 {
-	struct rnic_listen_conf conf = rnic_listen_defaults();
-	struct rnic_listener *listener;
+	struct rnic_listen_conf own = rnic_listen_defaults();
+	struct rnic_listener *created;
 	struct rnic_addr addr;
 	int ret = rnic_check_cap(dev, RNIC_CAP_CONNECT)
-			  ?: RNIC_COPY_IN(&conf, given, context)
-			  ?: rnic_check_range(dev, "backlog", conf.backlog, 1, UINT32_MAX)
+			  ?: RNIC_COPY_IN(&own, conf, context)
+			  ?: rnic_check_range(dev, "backlog", own.backlog, 1, UINT32_MAX)
 			  ?: rnic_read_address(dev, address ?: "", &addr);
 
 	if (ret < 0)
 		return ret;
-	listener = rnic_object_alloc(dev->ops->listener_size, sizeof(*listener));
-	if (!listener)
+	created = rnic_object_alloc(dev->ops->listener_size, sizeof(*created));
+	if (!created)
 		return -ENOMEM;
-	*listener = (struct rnic_listener){dev, addr, conf.backlog, .context = conf.context};
-	TAILQ_INIT(&listener->unread);
+	*created = (struct rnic_listener){dev, addr, own.backlog, .context = own.context};
+	TAILQ_INIT(&created->unread);
 	rnic_dev_lock(dev);
-	ret = rnic_check_alive(dev) ?: dev->ops->listen(listener);
+	ret = rnic_check_alive(dev) ?: dev->ops->listen(created);
 	if (ret == 0) {
-		TAILQ_INSERT_TAIL(&dev->listeners, listener, link);
-		*out = listener;
+		TAILQ_INSERT_TAIL(&dev->listeners, created, link);
+		*listener = created;
 	} else {
-		free(listener);
+		free(created);
 	}
 	rnic_dev_unlock(dev);
 	return ret;

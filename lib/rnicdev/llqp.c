@@ -151,28 +151,28 @@ take_apart(struct rnic_llqp *llqp)
 }
 
 int
-rnic_llqp_create(struct rnic_pd *pd, const struct rnic_llqp_conf *given, struct rnic_llqp **out)
+rnic_llqp_create(struct rnic_pd *pd, const struct rnic_llqp_conf *conf, struct rnic_llqp **llqp)
 {
-	struct rnic_llqp_conf conf = rnic_llqp_defaults();
-	struct rnic_llqp *llqp;
-	int ret = RNIC_COPY_IN(&conf, given, context) ?: check_conf(pd->dev, &conf);
+	struct rnic_llqp_conf own = rnic_llqp_defaults();
+	struct rnic_llqp *created;
+	int ret = RNIC_COPY_IN(&own, conf, context) ?: check_conf(pd->dev, &own);
 
 	if (ret < 0)
 		return ret;
-	llqp = rnic_object_alloc(0, sizeof(*llqp));
-	if (!llqp)
+	created = rnic_object_alloc(0, sizeof(*created));
+	if (!created)
 		return -ENOMEM;
-	llqp->dev = pd->dev;
-	llqp->pages.fd = -1;
+	created->dev = pd->dev;
+	created->pages.fd = -1;
 	rnic_dev_lock(pd->dev);
-	TAILQ_INSERT_TAIL(&pd->dev->llqps, llqp, link);
+	TAILQ_INSERT_TAIL(&pd->dev->llqps, created, link);
 	rnic_dev_unlock(pd->dev);
-	plan(llqp, &conf);
-	ret = make_slots(llqp, pd) ?: make_queues(llqp, pd, &conf) ?: rnic_llqp_start(llqp);
+	plan(created, &own);
+	ret = make_slots(created, pd) ?: make_queues(created, pd, &own) ?: rnic_llqp_start(created);
 	if (ret < 0)
-		take_apart(llqp);
+		take_apart(created);
 	else
-		*out = llqp;
+		*llqp = created;
 	return ret;
 }
 

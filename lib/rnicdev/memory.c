@@ -31,23 +31,23 @@ rnic_mem_free(void *addr)
 }
 
 int
-rnic_pd_create(struct rnic_dev *dev, struct rnic_pd **out)
+rnic_pd_create(struct rnic_dev *dev, struct rnic_pd **pd)
 {
-	struct rnic_pd *pd = rnic_object_alloc(dev->ops->pd_size, sizeof(*pd));
+	struct rnic_pd *created = rnic_object_alloc(dev->ops->pd_size, sizeof(*created));
 	int ret;
 
-	if (!pd)
+	if (!created)
 		return -ENOMEM;
-	pd->dev = dev;
+	created->dev = dev;
 	rnic_dev_lock(dev);
 	ret = rnic_check_alive(dev);
 	if (ret == 0 && dev->ops->pd_create)
-		ret = dev->ops->pd_create(pd);
+		ret = dev->ops->pd_create(created);
 	if (ret == 0) {
-		TAILQ_INSERT_TAIL(&dev->pds, pd, link);
-		*out = pd;
+		TAILQ_INSERT_TAIL(&dev->pds, created, link);
+		*pd = created;
 	} else {
-		free(pd);
+		free(created);
 	}
 	rnic_dev_unlock(dev);
 	return ret;

@@ -56,36 +56,36 @@ merge(struct extents *extents)
 
 int
 rnic_mempool_reg(struct rnic_pd *pd, struct rte_mempool *mempool, unsigned int access,
-		 struct rnic_mempool **out)
+		 struct rnic_mempool **pool)
 {
 	size_t chunks = mempool->nb_mem_chunks;
-	struct rnic_mempool *pool;
+	struct rnic_mempool *created;
 	struct extents *extents;
 	int ret = 0;
 
 	if (chunks == 0)
 		return RNIC_FAIL(EINVAL, "the mempool %s is not populated", mempool->name);
 	extents = calloc(1, sizeof(*extents) + chunks * sizeof(struct extent));
-	pool = calloc(1, sizeof(*pool) + chunks * sizeof(void *));
-	if (!extents || !pool) {
+	created = calloc(1, sizeof(*created) + chunks * sizeof(void *));
+	if (!extents || !created) {
 		free(extents);
-		free(pool);
+		free(created);
 		return RNIC_FAIL(ENOMEM, "out of memory to register the mempool %s", mempool->name);
 	}
 	rte_mempool_mem_iter(mempool, add_chunk, extents);
 	merge(extents);
-	while (ret == 0 && pool->count < extents->count) {
-		const struct extent *extent = &extents->each[pool->count];
+	while (ret == 0 && created->count < extents->count) {
+		const struct extent *extent = &extents->each[created->count];
 
 		ret = rnic_mr_reg(pd, extent->start, extent->length,
-				  access | RNIC_ACCESS_LOCAL_WRITE, &pool->mrs[pool->count]);
-		pool->count += ret == 0;
+				  access | RNIC_ACCESS_LOCAL_WRITE, &created->mrs[created->count]);
+		created->count += ret == 0;
 	}
 	free(extents);
 	if (ret == 0)
-		*out = pool;
-	else if (rnic_mempool_dereg(pool) < 0)
-		free(pool);
+		*pool = created;
+	else if (rnic_mempool_dereg(created) < 0)
+		free(created);
 	return ret;
 }
 

@@ -152,24 +152,24 @@ start(struct rnic_qp *qp)
 }
 
 int
-rnic_qp_create(struct rnic_pd *pd, const struct rnic_qp_conf *given, struct rnic_qp **out)
+rnic_qp_create(struct rnic_pd *pd, const struct rnic_qp_conf *conf, struct rnic_qp **qp)
 {
-	struct rnic_qp_conf conf;
-	struct rnic_qp *qp;
-	int ret = read_conf(pd->dev, given, &conf);
+	struct rnic_qp_conf own;
+	struct rnic_qp *created;
+	int ret = read_conf(pd->dev, conf, &own);
 
 	if (ret < 0)
 		return ret;
-	qp = allocate(pd, &conf);
-	if (!qp)
+	created = allocate(pd, &own);
+	if (!created)
 		return -ENOMEM;
 	rnic_dev_lock(pd->dev);
-	ret = enlist(qp) ?: start(qp);
+	ret = enlist(created) ?: start(created);
 	rnic_dev_unlock(pd->dev);
 	if (ret == 0)
-		*out = qp;
+		*qp = created;
 	else
-		free_qp(qp);
+		free_qp(created);
 	return ret;
 }
 

@@ -5,34 +5,34 @@
 #include "internal.h"
 
 int
-rnic_srq_create(struct rnic_pd *pd, const struct rnic_srq_conf *given, struct rnic_srq **out)
+rnic_srq_create(struct rnic_pd *pd, const struct rnic_srq_conf *conf, struct rnic_srq **srq)
 {
-	struct rnic_srq_conf conf = rnic_srq_defaults();
+	struct rnic_srq_conf own = rnic_srq_defaults();
 	struct rnic_dev *dev = pd->dev;
-	struct rnic_srq *srq;
+	struct rnic_srq *created;
 	int ret;
 
 	ret = rnic_check_cap(dev, RNIC_CAP_SRQ)
-		      ?: RNIC_COPY_IN(&conf, given, context)
-		      ?: rnic_check_range(dev, "an SRQ's depth", conf.depth, 1, dev->info.max_srq_depth)
-		      ?: rnic_check_range(dev, "max_sge", conf.max_sge, 0, dev->info.max_recv_sge);
+		      ?: RNIC_COPY_IN(&own, conf, context)
+		      ?: rnic_check_range(dev, "an SRQ's depth", own.depth, 1, dev->info.max_srq_depth)
+		      ?: rnic_check_range(dev, "max_sge", own.max_sge, 0, dev->info.max_recv_sge);
 	if (ret < 0)
 		return ret;
-	srq = rnic_object_alloc(dev->ops->srq_size, sizeof(*srq));
-	if (!srq)
+	created = rnic_object_alloc(dev->ops->srq_size, sizeof(*created));
+	if (!created)
 		return -ENOMEM;
-	srq->pd = pd;
-	srq->depth = conf.depth;
-	srq->max_sge = RTE_MAX(conf.max_sge, 1U);
-	srq->context = conf.context;
+	created->pd = pd;
+	created->depth = own.depth;
+	created->max_sge = RTE_MAX(own.max_sge, 1U);
+	created->context = own.context;
 	rnic_dev_lock(dev);
-	ret = rnic_check_alive(dev) ?: dev->ops->srq_create(srq);
+	ret = rnic_check_alive(dev) ?: dev->ops->srq_create(created);
 	if (ret == 0) {
-		TAILQ_INSERT_TAIL(&dev->srqs, srq, link);
+		TAILQ_INSERT_TAIL(&dev->srqs, created, link);
 		pd->users++;
-		*out = srq;
+		*srq = created;
 	} else {
-		free(srq);
+		free(created);
 	}
 	rnic_dev_unlock(dev);
 	return ret;

@@ -89,7 +89,8 @@ def added_start_up_ms() -> float:
 ROWS = [
     Row("shm.send_lat_8", "ns", perftest("ns", "ib_send_lat", 8, 300_000, "-I 64"),
         best_of_ucx("ns", "tag_lat", 8), at_most(2), less_is_better=True),
-    Row("shm.send_bw_8", RATE, perftest(RATE, "ib_send_bw", 8, 8_000_000, "-l 32 --recv_post_list 32 -N"),
+    Row("shm.send_bw_8", RATE,
+        perftest(RATE, "ib_send_bw", 8, 8_000_000, "-l 32 --recv_post_list 32 -N"),
         best_of_ucx(RATE, "tag_bw", 8), at_least(1)),
     *(Row(f"shm.{operation}_bw_64k", BANDWIDTH,
           perftest(BANDWIDTH, f"ib_{operation}_bw", 64 * KIB, 50_000, "-N"),

@@ -22,7 +22,9 @@ def main(report: str, modules: list[str]) -> None:
     outcomes = {}
     for module in modules:
         for suite in unittest.defaultTestLoader.loadTestsFromName(f"tests.{module}"):
-            for case in suite if isinstance(suite, unittest.TestSuite) else []:
+            assert isinstance(suite, unittest.TestSuite), suite
+            for case in suite:
+                assert isinstance(case, unittest.TestCase), case
                 result = unittest.TestResult()
                 case.run(result)
                 trouble = [text for _, text in result.errors + result.failures + result.skipped]

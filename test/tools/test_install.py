@@ -98,7 +98,8 @@ def test_the_debian_package_runs(run, tool, checkout, tmp_path):
     tool("dh")
     package = shell(f"'{checkout}/usertools/make-deb.sh'", env={
         **os.environ, "RNIC_BUILD": str(tmp_path), "DEB_BUILD_OPTIONS": "noopt"}).strip()
-    shell(f"apt-get install --simulate '{package}' && dpkg --extract '{package}' root", cwd=tmp_path)
+    shell(f"apt-get install --simulate '{package}' && dpkg --extract '{package}' root",
+          cwd=tmp_path)
     libdir = next(tmp_path.rglob("librnic.a")).parent
     perf = run(tmp_path / "root" / "usr" / "bin" / "rnic-perf", "send_bw", "--iters", 100, "--json",
                "--verify", env={**os.environ, "LD_LIBRARY_PATH": str(libdir)})

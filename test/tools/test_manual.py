@@ -18,8 +18,9 @@ def test_commands(run, build, tmp_path, page):
     for name in ("doc", "lib", "test", "usertools"):
         (tmp_path / name).symlink_to(CHECKOUT / name)
     path = f"{build}/bin:{CHECKOUT}/usertools:{os.environ['PATH']}:/usr/sbin"
-    run("unshare", "--map-root-user", "--net", "bash", "-c", f"ip link set lo up\n{HOST_SCRIPTS[page]}",
-        cwd=tmp_path, env={**os.environ, "PATH": path, "RNIC_BUILD": str(build)})
+    run("unshare", "--map-root-user", "--net", "bash", "-c",
+        f"ip link set lo up\n{HOST_SCRIPTS[page]}", cwd=tmp_path,
+        env={**os.environ, "PATH": path, "RNIC_BUILD": str(build)})
 
 
 def anchors(page):
