@@ -137,7 +137,7 @@ probe(const char *device, struct rnic_dev **dev)
 	if (strcasestr(device, "rnic_soft") && !strcasestr(device, "ethdev"))
 		return rnic_dev_probe(device, dev);
 	ret = start_thread(&thread, start_eal, &start);
-	if (ret < 0)
+	if (ret)
 		return ret;
 	pthread_join(thread, NULL);
 	*dev = rnic_dev_get(0);
@@ -158,7 +158,7 @@ learn_endpoint(struct rnic_dev *dev)
 	if (!(process.info.caps & RNIC_CAP_CONNECT_ENDPOINT))
 		return 0;
 	ret = rnic_pd_create(dev, &pd) ?: rnic_cq_create(dev, NULL, &cq);
-	if (ret < 0)
+	if (ret)
 		return ret;
 	conf = rnic_qp_defaults(cq);
 	conf.send_depth = conf.recv_depth = 1;
@@ -184,7 +184,7 @@ process_open(void)
 		      ?: rnic_dev_info(dev, &process.info)
 		      ?: learn_endpoint(dev)
 		      ?: start_thread(&thread, read_events, dev);
-	if (ret < 0) {
+	if (ret) {
 		rnic_dev_close(dev);
 		return ret;
 	}

@@ -40,7 +40,7 @@ read_param(const struct rnic_qp *qp, const struct rnic_conn_param *given,
 
 	*param = rnic_conn_defaults();
 	ret = RNIC_COPY_IN(param, given, listener_wait_ms);
-	if (ret < 0)
+	if (ret)
 		return ret;
 	param->initiator_depth =
 		choose(param->initiator_depth, peer ? peer->responder_depth : DEFAULT_READ_DEPTH,
@@ -84,7 +84,7 @@ begin(struct rnic_qp *qp, const struct rnic_conn_param *param, const struct rnic
 	const struct rnic_dev_info *info = &qp->dev->info;
 	int ret = rnic_check_alive(qp->dev) ?: rnic_qp_begin_connecting(qp, param->timeout_ms);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
 	pthread_mutex_lock(&qp->dev->events.lock);
 	qp->history->peer = *known;
@@ -118,7 +118,7 @@ rnic_connect(struct rnic_qp *qp, const char *address, const struct rnic_conn_par
 			  ?: read_param(qp, param, NULL, &own)
 			  ?: rnic_read_address(dev, address, &known.addr);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
 	if (known.addr.port == 0)
 		return RNIC_FAIL(EINVAL, "%s: \"%s\" has no port; write it as in 192.0.2.1:7000",
@@ -164,7 +164,7 @@ start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 
 	memcpy(known.addr.ip, peer->gid, sizeof(known.addr.ip));
 	ret = begin(qp, param, &known);
-	if (ret < 0)
+	if (ret)
 		return ret;
 	if (peer->mtu)
 		qp->path_mtu = RTE_MIN(qp->path_mtu, peer->mtu);
@@ -190,7 +190,7 @@ rnic_qp_start_receiving(struct rnic_qp *qp, const struct rnic_endpoint *given_pe
 	if (ret == 0 && peer.mtu)
 		ret = check_path_mtu(dev, peer.mtu, UINT16_MAX)
 			      ?: check_path_mtu(dev, own.path_mtu, peer.mtu);
-	if (ret < 0)
+	if (ret)
 		return ret;
 	rnic_dev_lock(dev);
 	ret = start_receiving(qp, &peer, &own);
@@ -223,7 +223,7 @@ rnic_qp_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param)
 	struct rnic_conn_param own;
 	int ret = read_param(qp, param, NULL, &own);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
 	rnic_dev_lock(qp->dev);
 	ret = start_sending(qp, &own);

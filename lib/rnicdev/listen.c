@@ -16,7 +16,7 @@ rnic_listen(struct rnic_dev *dev, const char *address, const struct rnic_listen_
 			  ?: rnic_check_range(dev, "backlog", own.backlog, 1, UINT32_MAX)
 			  ?: rnic_read_address(dev, address ?: "", &addr);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
 	created = rnic_object_alloc(dev->ops->listener_size, sizeof(*created));
 	if (!created)
@@ -41,32 +41,36 @@ rnic_listener_addr(const struct rnic_listener *listener)
 	return listener->addr;
 }
 
-static struct rnic_request *
-withdraw_unread(struct rnic_listener *listener)
+/* Returns whether the program had not taken the request's event. */
+static bool
+withdraw_unread(struct rnic_request *request)
 {
-	struct rnic_request *request;
+	bool unread;
 
-	pthread_mutex_lock(&listener->dev->events.lock);
-	request = TAILQ_FIRST(&listener->unread);
-	if (request)
-		rnic_event_withdraw(listener->dev, &request->event);
-	pthread_mutex_unlock(&listener->dev->events.lock);
-	return request;
+	pthread_mutex_lock(&request->dev->events.lock);
+	unread = request->event.queued;
+	rnic_event_withdraw(request->dev, &request->event);
+	pthread_mutex_unlock(&request->dev->events.lock);
+	return unread;
 }
 
 void
 rnic_listener_release(struct rnic_listener *listener)
 {
 	struct rnic_dev *dev = listener->dev;
-	struct rnic_request *request;
 
 	TAILQ_REMOVE(&dev->listeners, listener, link);
 	dev->ops->unlisten(listener);
-	while ((request = withdraw_unread(listener)))
-		rnic_request_reject(request, NULL, 0);
-	TAILQ_FOREACH(request, &dev->requests, link)
-		if (request->listener == listener)
+	for (struct rnic_request *request = TAILQ_FIRST(&dev->requests), *next; request;
+	     request = next) {
+		next = TAILQ_NEXT(request, link);
+		if (request->listener != listener)
+			continue;
+		if (withdraw_unread(request))
+			rnic_request_reject(request, NULL, 0);
+		else
 			request->listener = NULL;
+	}
 	free(listener);
 }
 

@@ -167,7 +167,7 @@ start_driver(struct rnic_dev *dev, const struct rnic_driver *driver,
 
 	if (ret == 0 && args->is_pci)
 		ret = rnic_vfio_open_kernel(args->name, &dev->pci);
-	if (ret < 0)
+	if (ret)
 		return ret;
 	rnic_dev_lock(dev);
 	ret = driver->probe(dev, args);
@@ -182,7 +182,7 @@ open_target(const struct rnic_devargs *args, struct target *target, struct rnic_
 	struct rnic_dev *dev;
 	int ret = check_args(args, target, &cpu);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
 	dev = create(args->name, target);
 	if (!dev)
@@ -193,7 +193,7 @@ open_target(const struct rnic_devargs *args, struct target *target, struct rnic_
 		return ret;
 	}
 	ret = rnic_control_start(dev, cpu);
-	if (ret < 0) {
+	if (ret) {
 		rnic_dev_close(dev);
 		return ret;
 	}
@@ -209,7 +209,7 @@ rnic_dev_probe(const char *devargs, struct rnic_dev **dev)
 	struct rnic_devargs args;
 	int ret = rnic_devargs_parse(devargs, &args);
 
-	if (ret < 0)
+	if (ret)
 		return ret;
 	ret = find_target(&args, &target) ?: open_target(&args, &target, dev);
 	if (target.pci)
