@@ -7,7 +7,7 @@ and its cases unnoticed.
 
 from selftest import Plan
 
-SOFT = frozenset("rc read write_imm srq srq_limit cq_wakeup solicited connect ipv6 "
+SOFT = frozenset("rc read atomic write_imm srq srq_limit cq_wakeup solicited connect ipv6 "
                  "cq_backpressure mr_rebind qp_reset".split())
 SOFT_INFINIBAND = SOFT | set("uc ud atomic send_imm connect_endpoint rnr_retry".split())
 CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect".split())

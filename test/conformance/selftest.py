@@ -3,12 +3,13 @@
 
 import json
 import os
+import re
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from typing import Any, Callable, Mapping, Optional, Sequence
+from typing import Any, Callable, Optional, Sequence
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve() / "bin/rnic-selftest"
@@ -22,14 +23,27 @@ Launcher = Callable[[Sequence[str]], "subprocess.CompletedProcess[str]"]
 
 
 @dataclass(frozen=True)
+class Deviation:
+    """A way in which a stack that is not ours breaks a rule."""
+
+    cases: str  # patterns, with spaces between
+    seen: str  # a regular expression for the failure; any other still counts
+    why: str  # with the source that shows it
+    is_race: bool = False  # otherwise the cases must fail, so that the list stays true
+
+    def covers(self, case: str) -> bool:
+        """Whether one of the patterns matches."""
+        return any(fnmatch(case, pattern) for pattern in self.cases.split())
+
+
+@dataclass(frozen=True)
 class Plan:
     """One run of the suite, and what is expected of it."""
 
     arguments: str
     caps: frozenset[str]  # those that both ends have
     patterns: Sequence[str] = ()  # of the cases to run; none for all
-    # Patterns of cases that must fail through no fault of ours, each with its evidence.
-    deviations: Mapping[str, str] = field(default_factory=dict)
+    deviations: Sequence[Deviation] = ()
 
     def cases(self) -> list[str]:
         """The names of the cases that apply."""
@@ -37,11 +51,6 @@ class Plan:
         return [case["case"] for case in _catalogue(*self.patterns)
                 if self.caps.issuperset(case["needs"]) and self.caps.isdisjoint(case["lacks"])
                 and not (light and case["heavy"])]
-
-    def deviation(self, case: str) -> Optional[str]:
-        """Why the case must fail, if it must."""
-        return next((why for pattern, why in self.deviations.items() if fnmatch(case, pattern)),
-                    None)
 
 
 def on_host(command: Sequence[str]) -> "subprocess.CompletedProcess[str]":
@@ -97,8 +106,10 @@ class Results:
         outcome = self._outcomes[case]
         if outcome["verdict"] == "skipped":
             return str(outcome["reason"])
-        if deviation := self._plan.deviation(case):
-            assert outcome["verdict"] == "failed", f"the listed deviation is gone: {deviation}"
+        deviation = next((each for each in self._plan.deviations if each.covers(case)), None)
+        if outcome["verdict"] == "passed":
+            assert not deviation or deviation.is_race, f"no longer true: {deviation.why}"
         else:
-            assert outcome["verdict"] == "passed", f"{outcome['reason']}\n{outcome['log']}"
+            assert deviation and re.search(deviation.seen, outcome["reason"]), \
+                f"{outcome['reason']}\n{outcome['log']}"
         return None

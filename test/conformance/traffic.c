@@ -320,7 +320,8 @@ expect_failure(struct end *end, struct rnic_wr wr, enum rnic_status status)
 	uint16_t taken;
 
 	for (int i = 1; i <= FOLLOWERS; i++)
-		burst[i] = request(end, RNIC_OP_WRITE, wr.id + i, 0, 0);
+		burst[i] = request(end, is_fetch(wr.opcode) ? RNIC_OP_READ : RNIC_OP_WRITE,
+				   wr.id + i, 0, 0);
 	taken = rnic_send_burst(end->qp, burst, COUNT_OF(burst));
 	if (taken == 0 || (taken < COUNT_OF(burst) && errno != ENOTCONN))
 		fail_post(end, &burst[taken], errno);

@@ -9,7 +9,10 @@ import shlex
 from dataclasses import dataclass
 from typing import Sequence
 
+from devices import CXGB4
+from kernel_stacks import IW_CXGB4, IW_CXGB4_DEVIATIONS
 from lab import Guest
+from selftest import DEADLINE, Deviation, Launcher
 
 RDMA_CORE = ("rdma_ucm", "ib_uverbs")
 # Linux 6.1 says this of any Ethernet port that is down when an RDMA device is queried.
@@ -25,15 +28,27 @@ class CardKind:
     modules: Sequence[str]  # in the order of loading
     partner: str  # the other card of a pair, for rnic-emu: one that takes other paths
     transport: str  # as ibv_devinfo names it
+    pmd_caps: frozenset[str]
+    linux_caps: frozenset[str]  # through the ibverbs driver
+    deviations: Sequence[Deviation] = ()  # of Linux's stack from the conformance suite
+    ibverbs_arguments: str = ""
+    ethernet: bool = True  # the PMD needs an IP address
     harmless: Sequence[str] = ()  # patterns of the kernel's warnings that say nothing of the card
 
 
 CARDS = {
     "t6": CardKind(
         driver="cxgb4", modules=("cxgb4", "iw_cxgb4"), partner="t5 --warm", transport="iWARP",
+        pmd_caps=CXGB4, linux_caps=IW_CXGB4, deviations=IW_CXGB4_DEVIATIONS,
+        ibverbs_arguments=",write_imm=1",
         # The guest has no firmware files, so the driver uses what is in the card's flash.
         harmless=(r"cxgb4/t[56](fw\.bin|-config\.txt)", r"wiki\.debian\.org/Firmware")),
 }
+
+
+def guest_launcher(guest: Guest) -> Launcher:
+    """Runs rnic-selftest in the guest."""
+    return lambda command: guest.run(shlex.join(command), DEADLINE)
 
 
 @dataclass(frozen=True)

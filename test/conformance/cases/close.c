@@ -170,9 +170,11 @@ destroy_discards_completions(void)
 	}
 	settle();
 	destroy_qp(goes.a);
+	step("the completions that stay");
 	for (uint32_t i = 0; i < RECEIVES; i++)
 		expect_sent(stays.a, i, RNIC_OP_SEND);
 	expect_quiet(stays.a);
+	step("afterwards");
 	expect_working(stays);
 }
 

@@ -225,6 +225,26 @@ unsignalled_failure_completes(void)
 	expect_quiet(p.a);
 }
 
+/* On iWARP the WRITE leaves the card before the READ is refused. */
+static void
+failed_read_is_not_overtaken(void)
+{
+	struct pair p = connected_pair(NULL);
+	struct rnic_wr wr[] = {bad_write(p.a, 0), request(p.a, RNIC_OP_WRITE, 1, 0, 8)};
+	uint16_t taken;
+
+	wr[0].opcode = RNIC_OP_READ;
+	taken = rnic_send_burst(p.a->qp, wr, COUNT_OF(wr));
+	CHECK(taken > 0);
+	settle();
+	for (uint16_t i = 0; i < taken; i++) {
+		struct rnic_wc wc = next_sent(p.a);
+
+		CHECK_EQ(wc.id, i);
+		CHECK(wc.status != RNIC_STATUS_OK);
+	}
+}
+
 static void
 work_before_a_failure_stands(void)
 {
@@ -284,6 +304,8 @@ const struct test_case error_cases[] = {
 	 failure_is_reported_at_both_ends},
 	{"unsignalled", "An unsignalled request completes if it fails",
 	 unsignalled_failure_completes, RNIC_CAP_READ},
+	{"overtaken_read", "A WRITE behind a READ that fails does not succeed",
+	 failed_read_is_not_overtaken, RNIC_CAP_READ},
 	{"earlier_work", "What went before a failure stands", work_before_a_failure_stands},
 	{"later_work", "What comes after a failure has no effect", nothing_runs_after_a_failure},
 	{0},

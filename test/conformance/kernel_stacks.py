@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What Linux's own RDMA stacks offer through the ibverbs driver, and where they break a rule.
+
+Kernel sources are those of Linux 7.3, under drivers/infiniband; providers' are rdma-core's.
+"""
+
+from selftest import Deviation
+
+RXE = frozenset("rc uc ud read atomic send_imm write_imm srq srq_limit cq_wakeup solicited connect "
+                "connect_endpoint ipv6 rnr_retry".split())
+
+RXE_DEVIATIONS = (
+    Deviation("atomic.misaligned", "refused with EINVAL",
+              "The provider refuses a misaligned atomic when it is posted, so the responder never "
+              "answers it (`providers/rxe/rxe.c`, `validate_send_wr`)."),
+    Deviation("error.receive_too_small*", r"got \(send 1, remote operation error\)",
+              "A SEND that is too long counts as a malformed receive: `copy_data` in "
+              "`sw/rxe/rxe_mr.c` returns `EINVAL` where `send_data_in` in `rxe_resp.c` looks for "
+              "`ENOSPC`."),
+    Deviation("local_key.receive_*", r"got \(recv 1, local operation error\)",
+              "A receive with a bad key counts as malformed too (`sw/rxe/rxe_resp.c`, "
+              "`RESPST_ERR_MALFORMED_WQE`)."),
+    Deviation("local_key.source_* local_key.used_key", r"got \((send|write) 1, flushed\)",
+              "The requester notes the error and puts the QP in its error state, where "
+              "`rxe_completer` in `sw/rxe/rxe_comp.c` flushes that request with the rest."),
+    Deviation("wakeup.solicited_flush", "not true: woken",
+              "A flushed receive is posted as unsolicited (`sw/rxe/rxe_resp.c`, "
+              "`flush_recv_wqe`)."),
+    Deviation("ud.receive_too_small", "time ran out waiting for a receive completion",
+              "The datagram is dropped and the receive stays posted (`sw/rxe/rxe_resp.c`, "
+              "`RESPST_ERR_LENGTH`)."),
+)
+
+IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())
+
+IW_CXGB4_DEVIATIONS = (
+    Deviation("order.fence_write", r"byte \d+ of \d+ is",
+              "The provider passes a fence to the card on SENDs only (`providers/cxgb4/qp.c`, "
+              "`c4iw_post_send`).", is_race=True),
+    Deviation("depth.lowered", r"initiator_depth is \d+, not",
+              "The kernel raises a responder depth to what the peer asks for (`hw/cxgb4/cm.c`, "
+              "`RELAXED_IRD_NEGOTIATION`).", is_race=True),
+    Deviation("error.events", "event.type is 4, not 5",
+              "A Terminate from the peer raises no event, so it reads as a reset connection "
+              "(`hw/cxgb4/cm.c`, `terminate`).", is_race=True),
+    Deviation("error.overtaken_read", "wc.id is 1, not 0",
+              "Once the QP is in error the provider stops putting completions in order, and a "
+              "WRITE's success retires the READ before it (`providers/cxgb4/cq.c`, `poll_cq`).",
+              is_race=True),
+)

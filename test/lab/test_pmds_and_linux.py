@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Each card's PMD beside Linux's stack: two cards in one guest, one for each."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from cards import CARDS, Bench, guest_launcher
+from selftest import Plan
+from selftest_suite import Suite
+
+PMD_SLOT, LINUX_SLOT = 0, 1
+PMD_IP, LINUX_IP = "192.0.2.1", "192.0.2.2"
+SEEDS = "--seed 20 --repeat 2"
+
+# What crosses the wire differently: set-up, each opcode, closing and errors.
+INTERWORKING = ("connect.states", "connect.*_data", "connect.reject", "connect.no_listener",
+                "connect.acceptor_first", "endpoint", "*.sizes", "*.empty", "atomic", "uc", "ud",
+                "order.both_*", "depth", "close.by_*", "close.destroy", "close.completed_sends",
+                "error.receive_too_small", "error.no_receive", "remote_key.*_wrong_key",
+                "wakeup.solicited")
+# What kernel VFIO does differently from vfio-user: doorbells, and the mapping of memory.
+UNDER_VFIO = ("*.large", "queue.wrap", "queue.long_bursts", "memory", "wakeup", "device")
+
+
+def devices(card):
+    """The EAL options that name the PMD's card and Linux's."""
+    kind = CARDS[card]
+    ip = f",ip={PMD_IP}/24" if kind.ethernet else ""
+    return {"pmd": f"-a {Bench.address(PMD_SLOT)},class=rdma{ip}",
+            "linux": f"--vdev rnic_ibverbs0{kind.ibverbs_arguments}"}
+
+
+def plans(card):
+    """The device that is named first listens."""
+    kind, (pmd, linux) = CARDS[card], devices(card).values()
+    both = kind.pmd_caps & kind.linux_caps
+    return {
+        f"{card}-linux": Plan(f"{linux} -- --light", kind.linux_caps, (), kind.deviations),
+        f"{card}-vfio": Plan(f"{pmd} -- --light", kind.pmd_caps, UNDER_VFIO),
+        f"{card}-pmd_to_linux": Plan(f"{linux} {pmd} -- --light", both, INTERWORKING,
+                                     kind.deviations),
+        f"{card}-linux_to_pmd": Plan(f"{pmd} {linux} -- --light", both, INTERWORKING,
+                                     kind.deviations),
+    }
+
+
+suite = Suite({name: plan for card in CARDS for name, plan in plans(card).items()})
+
+
+@dataclass
+class Benches:
+    """One guest at a time, since the tests come card by card."""
+
+    boot: object
+    card: str = ""
+    bench: Bench = None
+
+    def __call__(self, card):
+        if card != self.card:
+            if self.bench:
+                self.bench.guest.close()
+            self.card = ""
+            self.bench = Bench(self.boot(cards=[card, card], kernel="current"), card)
+            self.bench.vfio(PMD_SLOT)
+            self.bench.linux(LINUX_SLOT, LINUX_IP)
+            self.card = card
+        return self.bench
+
+    def launcher(self, plan):
+        """Boots only when it is called."""
+        return lambda command: guest_launcher(self(plan.partition("-")[0]).guest)(command)
+
+
+@pytest.fixture(scope="module")
+def benches(boot):
+    return Benches(boot)
+
+
+@suite.each_plan
+def test_device(request, benches, plan):
+    suite.results(request, plan, benches.launcher(plan)).check_run()
+
+
+@suite.each_case
+def test_case(request, benches, plan, case):
+    suite.check_case(request, plan, case, benches.launcher(plan))
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_random_program_gives_the_same_results(benches, card):
+    guest, kind = benches(card).guest, CARDS[card]
+    unshared = ",".join(sorted(kind.pmd_caps ^ kind.linux_caps))
+    transcripts = []
+    for name, device in devices(card).items():
+        guest.check(f"rnic-selftest {device} -- --light random {SEEDS} --without={unshared} "
+                    f"--transcript /lab/{name}.txt")
+        transcripts.append((guest.share / f"{name}.txt").read_text().splitlines())
+    assert transcripts[0] == transcripts[1]
+    seen = "\n".join(transcripts[0])
+    assert all(word in seen for word in ("send", "write", "read", "recv", "flushed", "memory"))
+
+
+@pytest.mark.parametrize("victim", ["pmd", "linux"])
+@pytest.mark.parametrize("card", [card for card in CARDS if "connect" in CARDS[card].pmd_caps])
+def test_killed_peer_is_noticed(benches, card, victim):
+    bench, named = benches(card), devices(card)
+    survivor = "linux" if victim == "pmd" else "pmd"
+    address = f"{PMD_IP if survivor == 'pmd' else LINUX_IP}:7000"
+    server = bench.guest.start(f"rnic-perf {named[survivor]} -- write_bw --listen {address}")
+    while "listening" not in server.output():
+        assert server.poll(0.1) is None, server.output()
+    client = bench.guest.start(f"echo $$ >/run/victim; exec rnic-perf {named[victim]} -- write_bw "
+                               f"--size 64 --duration 200 --connect {address}")
+    # Linux's end has rnic-perf's control connection, and then the one that carries data.
+    bench.wait_for("(( $(rdma resource show qp | grep -c 'state RTS') == 2 ))")
+    bench.guest.check("kill -KILL $(cat /run/victim)")
+    assert client.wait().returncode == 128 + 9
+    done = server.wait()
+    assert done.returncode == 1 and re.search("peer|closed|reset", done.stderr), done.stderr
