@@ -40,7 +40,7 @@ TEST_GROUPS(DECLARE_GROUP)
 void guarded_transfer(struct end *end, enum rnic_opcode opcode, uint32_t length,
 		      size_t local_offset, size_t remote_offset);
 
-/* The next receive must fail with `status`, or on iWARP be flushed. */
+/* The next receive must fail with `status`, but iWARP may call it flushed or too short. */
 void expect_receive_failure(struct end *end, uint64_t id, enum rnic_status status);
 
 #endif

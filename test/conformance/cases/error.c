@@ -116,8 +116,10 @@ expect_receive_failure(struct end *end, uint64_t id, enum rnic_status status)
 {
 	struct rnic_wc wc = next_received(end);
 
-	if (is_iwarp() && wc.status == RNIC_STATUS_FLUSHED)
-		status = RNIC_STATUS_FLUSHED;
+	/* A T6 has one error code for leaving the receive and for leaving its region. */
+	if (is_iwarp() &&
+	    (wc.status == RNIC_STATUS_FLUSHED || wc.status == RNIC_STATUS_LOCAL_LENGTH))
+		status = wc.status;
 	check_completion(&wc, id, RNIC_OP_RECV, status);
 }
 
