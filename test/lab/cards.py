@@ -15,8 +15,12 @@ from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
 
 RDMA_CORE = ("rdma_ucm", "ib_uverbs")
-# Linux 6.1 says this of any Ethernet port that is down when an RDMA device is queried.
-HARMLESS = (r"speed is unknown, defaulting to 1000",)
+HARMLESS = (
+    # Linux 6.1 says this of any Ethernet port that is down when an RDMA device is queried.
+    r"speed is unknown, defaulting to 1000",
+    # A guest on a busy host complains about its clocks.
+    r"\] (hpet|hrtimer|clocksource|tsc|sched): ", r"hogged CPU for",
+)
 WAIT = 'for _ in $(seq 1200); do {} && exit; sleep 0.05; done; exit 1'
 
 

@@ -69,6 +69,25 @@ def test_rping(pair):
     pair.rping(pair.server.ip)
 
 
+def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
+    if pair.kind.transport != "iWARP":
+        pytest.skip("only the network of cards that offload TCP has a gateway")
+    setup = ["rule add pref 10 iif lo lookup 10", "rule add pref 20 lookup local",
+             "rule del pref 0"]
+    pair.guest.check("modprobe 8021q && ip -6 -batch - <<<'{}'".format("\n".join(setup)))
+    setup = []
+    for near, far, port in ((1, 2, pair.client), (2, 1, pair.server)):
+        setup += [f"link add link {port.interface} name vlan{near} up type vlan id 7",
+                  f"address add 10.0.{near}.1/24 dev vlan{near}",
+                  f"route add 10.0.{far}.1 via 10.0.{near}.254 src 10.0.{near}.1 table 10",
+                  f"address add 2001:db8::{near}/64 dev vlan{near} nodad",
+                  f"route add 2001:db8::{far} dev vlan{near} src 2001:db8::{near} table 10"]
+    pair.guest.check("ip -batch - <<<'{}'".format("\n".join(setup)))
+    pair.rping("10.0.2.1")
+    pair.rping("2001:db8::2")
+    assert len(re.findall(r"PASS_ACCEPT_REQ .* vlan=7 ", pair.guest.cards[1].log())) == 2
+
+
 @pytest.mark.parametrize("measure", ["bw", "lat"])
 @pytest.mark.parametrize("operation", ["send", "write", "read"])
 def test_perftest(pair, operation, measure):
