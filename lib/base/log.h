@@ -21,7 +21,9 @@ int rnic_log_error(int error, const char *format, ...) __attribute__((format(pri
 static inline int
 rnic_failure(int error)
 {
-	return error > 0 ? -error : -EIO;
+	int negated = -error;
+
+	return negated < 0 ? negated : -EIO;
 }
 
 #endif
