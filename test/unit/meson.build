@@ -3,6 +3,7 @@
 iwarp_end = declare_dependency(sources: files('iwarp_end.c'))
 mock_driver = declare_dependency(sources: files('mock_driver.c'))
 roce_sim = declare_dependency(sources: files('roce_sim.c'))
+shm_end = declare_dependency(sources: files('shm_end.c'))
 copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
     dependencies: emu_server_dep,
@@ -38,6 +39,8 @@ unit_tests = {
     'roce': [roce_sim],
     'roce_network': [roce_sim],
     'roce_wire': [],
+    'shm': [shm_end],
+    'shm_peers': [shm_end],
     'soft': [],
     't6_card': [t6_host],
     'vfio_kernel': [mock_vfio],

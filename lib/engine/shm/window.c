@@ -5,13 +5,13 @@
  * shm_barrier_everywhere() and then loads `visiting`. So the visitor stays out, or is waited for.
  */
 
+#include <poll.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "internal.h"
 
 #define EVICTION_NS     RNIC_NS_PER_S
-#define EVICTION_NAP_US 50
+#define EVICTION_NAP_NS (50 * RNIC_NS_PER_US)
 #define PEER_WRITES     (RNIC_ACCESS_REMOTE_WRITE | RNIC_ACCESS_REMOTE_ATOMIC)
 
 static bool
@@ -109,13 +109,16 @@ void
 shm_windows_evict(struct shm_channel *channel, uint32_t qp_num)
 {
 	uint64_t deadline = rnic_now_ns() + EVICTION_NS;
+	const struct timespec nap = rnic_timespec(EVICTION_NAP_NS);
+	struct pollfd death = {channel->process.fd, POLLIN};
 
-	if (channel->grant_count == 0 || channel->ending)
+	/* A peer that has died inside stays there for ever. */
+	if (channel->grant_count == 0 || (channel->ending && death.fd < 0))
 		return;
 	shm_barrier_everywhere();
 	while (is_visiting(channel, (uint64_t)UINT32_MAX << 32, (uint64_t)qp_num << 32) &&
-	       rnic_now_ns() < deadline)
-		usleep(EVICTION_NAP_US);
+	       rnic_now_ns() < deadline && ppoll(&death, 1, &nap, NULL) <= 0)
+		;
 }
 
 void

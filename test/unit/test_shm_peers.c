@@ -1,0 +1,357 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The shm link with a peer process that is killed, stopped, or another user's.
+ */
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include <rte_common.h>
+
+#include "shm_end.h"
+
+#define NOBODY 65534
+#define MARKER 0xee
+
+/* What the peer is told, once our end listens. */
+struct invitation {
+	struct rnic_addr addr;
+	struct target target;
+	uint16_t lid;
+};
+
+static struct end end;
+static struct invitation invitation;
+static pid_t peer;
+static int line; /* a socket to the other process */
+
+static void
+tell(void)
+{
+	assert_int_equal(write(line, "", 1), 1);
+}
+
+static void
+hear(void)
+{
+	assert_int_equal(read(line, &(char){0}, 1), 1);
+}
+
+/* Forks before this process has a thread, and then opens our end. */
+static void
+start_peer(void (*life)(void), enum memory memory)
+{
+	const struct timeval patience = {PATIENCE_MS / 1000};
+	int pair[2];
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+	peer = fork();
+	assert_true(peer >= 0);
+	line = pair[peer == 0];
+	close(pair[peer != 0]);
+	setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (peer == 0) {
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		assert_int_equal(read(line, &invitation, sizeof(invitation)), sizeof(invitation));
+		life();
+		_exit(0);
+	}
+	end_open(&end, memory, RNIC_QP_RC);
+}
+
+static void
+invite(void)
+{
+	invitation.target = end_target(&end);
+	invitation.lid = end_endpoint(&end).lid;
+	assert_int_equal(write(line, &invitation, sizeof(invitation)), sizeof(invitation));
+}
+
+static void
+accept_peer(uint8_t ack_timeout)
+{
+	struct rnic_conn_param param = rnic_conn_defaults();
+	struct rnic_listener *listener;
+	struct rnic_event event;
+
+	assert_int_equal(rnic_listen(end.dev, ":0", NULL, &listener), 0);
+	invitation.addr = rnic_listener_addr(listener);
+	invite();
+	assert_int_equal(rnic_listener_event_get(listener, &event, PATIENCE_MS), 0);
+	param.ack_timeout = ack_timeout;
+	assert_int_equal(rnic_accept(event.request, end.qp, &param), 0);
+	assert_int_equal(rnic_wait_connected(end.qp, NULL), 0);
+	rnic_listener_destroy(listener);
+}
+
+/* In the peer. */
+static void
+join(void)
+{
+	struct rnic_conn_param param = rnic_conn_defaults();
+	char address[RNIC_ADDR_STRING_SIZE];
+
+	end_open(&end, SHARED, RNIC_QP_RC);
+	param.ack_timeout = 0;
+	assert_int_equal(rnic_connect(end.qp, rnic_addr_format(&invitation.addr, address), &param),
+			 0);
+	assert_int_equal(rnic_wait_connected(end.qp, NULL), 0);
+}
+
+static int
+await_peer(int options)
+{
+	int status = 0;
+
+	EVENTUALLY(waitpid(peer, &status, options | WNOHANG) == peer);
+	if (!WIFSTOPPED(status))
+		peer = 0;
+	return status;
+}
+
+static int
+clean_up(void **state __rte_unused)
+{
+	if (peer > 0) {
+		kill(peer, SIGKILL);
+		await_peer(0);
+	}
+	close(line);
+	end_close(&end);
+	return 0;
+}
+
+/* The process's descriptors, and its mappings of rnic's files. */
+static int
+count_resources(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	DIR *descriptors = opendir("/proc/self/fd");
+	char text[512];
+	int count = 0;
+
+	assert_non_null(maps);
+	assert_non_null(descriptors);
+	while (fgets(text, sizeof(text), maps))
+		count += strstr(text, "memfd:rnic") != NULL;
+	while (readdir(descriptors))
+		count++;
+	fclose(maps);
+	closedir(descriptors);
+	return count;
+}
+
+static void
+send_and_linger(void)
+{
+	join();
+	open_window(&end, invitation.target);
+	post_send(&end, REGION_SIZE);
+	expect(&end, RNIC_STATUS_OK);
+	tell();
+	hear();
+}
+
+/* The child holds the sockets open after its parent has died. */
+static void
+send_fork_and_linger(void)
+{
+	join();
+	if (fork() == 0)
+		_exit((int)read(line, &(char){0}, 1));
+	post_send(&end, REGION_SIZE);
+	expect(&end, RNIC_STATUS_OK);
+	tell();
+	hear();
+}
+
+static void
+a_killed_peer_is_noticed_and_leaves_nothing(void **state)
+{
+	struct rnic_event event;
+	int before;
+
+	start_peer(*state ? send_fork_and_linger : send_and_linger, SHARED);
+	before = count_resources();
+	post_recv(&end, REGION_SIZE);
+	post_recv(&end, REGION_SIZE);
+	accept_peer(0);
+	hear();
+	post_send(&end, 8);
+	assert_true(count_resources() > before);
+	kill(peer, SIGKILL);
+	assert_int_equal(rnic_qp_event_get(end.qp, &event, PATIENCE_MS), 0);
+	assert_int_equal(event.type, RNIC_EVENT_DISCONNECTED);
+	assert_int_equal(event.error, -ECONNRESET);
+	EVENTUALLY(count_resources() == before);
+	assert_int_equal(dev_counter(&end, "rings") + dev_counter(&end, "peer_sockets"), 0);
+	expect(&end, RNIC_STATUS_OK);
+	expect(&end, RNIC_STATUS_FLUSHED);
+	expect(&end, RNIC_STATUS_FLUSHED);
+	assert_int_equal(rnic_mr_dereg(end.mr), 0);
+}
+
+static void
+stop_on_fault(int signal __rte_unused)
+{
+	raise(SIGSTOP);
+	mprotect(end.bytes, getpagesize(), PROT_READ);
+}
+
+/* Its WRITE faults on the source, and so stops inside our region. */
+static void
+stop_inside(void)
+{
+	join();
+	open_window(&end, invitation.target);
+	memset(end.bytes, 1, REGION_SIZE);
+	signal(SIGSEGV, stop_on_fault);
+	end.bytes = RTE_PTR_ALIGN_CEIL(end.bytes, getpagesize());
+	assert_int_equal(mprotect(end.bytes, getpagesize(), PROT_NONE), 0);
+	post_write(&end, 64, invitation.target);
+	expect(&end, RNIC_STATUS_OK);
+	post_write(&end, 128, invitation.target);
+	expect(&end, RNIC_STATUS_OK);
+	tell();
+	hear();
+}
+
+static void
+a_peer_stopped_inside_a_region_keeps_it_registered(void **state)
+{
+	start_peer(stop_inside, SHARED);
+	accept_peer(0);
+	assert_true(WIFSTOPPED(await_peer(WUNTRACED)));
+	if (*state) {
+		kill(peer, SIGKILL);
+		await_peer(0);
+	} else {
+		assert_fails(rnic_mr_dereg(end.mr), EBUSY, "stays registered");
+		kill(peer, SIGCONT);
+		hear();
+		assert_int_equal(end.bytes[127], 1);
+	}
+	assert_int_equal(rnic_mr_dereg(end.mr), 0);
+}
+
+static void
+stop_outside(void)
+{
+	join();
+	open_window(&end, invitation.target);
+	memset(end.bytes, 1, 8);
+	raise(SIGSTOP);
+	post_write(&end, 8, invitation.target);
+	expect(&end, RNIC_STATUS_REMOTE_ACCESS);
+}
+
+static void
+a_peer_stopped_elsewhere_holds_nothing_up(void **state __rte_unused)
+{
+	start_peer(stop_outside, SHARED);
+	accept_peer(0);
+	assert_true(WIFSTOPPED(await_peer(WUNTRACED)));
+	assert_int_equal(rnic_mr_dereg(end.mr), 0);
+	kill(peer, SIGCONT);
+	assert_int_equal(await_peer(0), 0);
+	assert_int_equal(end.bytes[0], 0);
+}
+
+static void
+a_request_to_a_stopped_peer_times_out(void **state __rte_unused)
+{
+	start_peer(stop_outside, SHARED);
+	accept_peer(1);
+	assert_true(WIFSTOPPED(await_peer(WUNTRACED)));
+	post_send(&end, 8);
+	expect(&end, RNIC_STATUS_RETRY_EXCEEDED);
+}
+
+static void
+write_until_refused(void)
+{
+	struct rnic_wc wc = {0};
+
+	join();
+	memset(end.bytes, 1, REGION_SIZE);
+	for (int i = 0; wc.status == RNIC_STATUS_OK; i++) {
+		post_write(&end, i % 2 ? REGION_SIZE : 4096, invitation.target);
+		assert_int_equal(rnic_poll_wait(end.cq, &wc, 1, PATIENCE_MS), 1);
+		if (i == 50)
+			tell();
+	}
+	assert_int_equal(wc.status, RNIC_STATUS_REMOTE_ACCESS);
+}
+
+static void
+no_byte_changes_after_deregistration(void **state)
+{
+	int ret;
+
+	start_peer(write_until_refused, *state ? SHARED : HEAP);
+	accept_peer(0);
+	hear();
+	/* On a busy machine, a peer may lose its CPU for the whole second. */
+	EVENTUALLY((ret = rnic_mr_dereg(end.mr)) != -EBUSY);
+	assert_int_equal(ret, 0);
+	memset(end.bytes, MARKER, REGION_SIZE);
+	assert_int_equal(await_peer(0), 0);
+	assert_null(memchr(end.bytes, 1, REGION_SIZE));
+}
+
+static void
+call_as_nobody(void)
+{
+	struct sockaddr_un name = {AF_UNIX};
+	int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "rnic/%u/lid/%u",
+			      geteuid(), invitation.lid);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+
+	assert_int_equal(setuid(NOBODY), 0);
+	assert_int_equal(connect(fd, (void *)&name, sizeof(name.sun_family) + 1 + length), 0);
+	assert_int_equal(read(fd, &(char){0}, 1), 0);
+}
+
+static void
+another_user_is_told_nothing(void **state __rte_unused)
+{
+	start_peer(call_as_nobody, HEAP);
+	if (geteuid() != 0) {
+		print_message("only root can become another user\n");
+		skip();
+	}
+	invite();
+	assert_int_equal(await_peer(0), 0);
+	assert_int_equal(dev_counter(&end, "refused_other_user"), 1);
+}
+
+#define CASE(name) cmocka_unit_test_teardown(name, clean_up)
+#define VARIANT(name, suffix)                            \
+	{                                                \
+#name suffix, name, NULL, clean_up, &end \
+	}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(a_killed_peer_is_noticed_and_leaves_nothing),
+		VARIANT(a_killed_peer_is_noticed_and_leaves_nothing, "_despite_its_child"),
+		CASE(a_peer_stopped_inside_a_region_keeps_it_registered),
+		VARIANT(a_peer_stopped_inside_a_region_keeps_it_registered, "_until_it_dies"),
+		CASE(a_peer_stopped_elsewhere_holds_nothing_up),
+		CASE(a_request_to_a_stopped_peer_times_out),
+		CASE(no_byte_changes_after_deregistration),
+		VARIANT(no_byte_changes_after_deregistration, "_of_a_mapped_region"),
+		CASE(another_user_is_told_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
