@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <rte_common.h>
@@ -47,12 +48,25 @@ card_names(void)
 	return names;
 }
 
+/* A region or a QP may take a descriptor, and the usual soft limit is only 1024. */
+static void
+raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 void
 app_setup_init(struct app_setup *setup, int *argc, char ***argv)
 {
 	char **words = *argv;
 
 	memset(setup, 0, sizeof(*setup));
+	raise_file_limit();
 	sched_getaffinity(0, sizeof(setup->cpus), &setup->cpus);
 	snprintf(setup->token, sizeof(setup->token), "%08" PRIx32 "%08" PRIx32, arc4random(),
 		 arc4random());

@@ -235,8 +235,14 @@ int
 perf_channel_poll(struct perf_channel *channel, struct perf_message *message, uint64_t deadline)
 {
 	uint8_t bytes[PERF_MESSAGE_SIZE];
-	int length = receive(channel, bytes, deadline);
+	int length;
 
+	if (channel->holding) {
+		channel->holding = false;
+		*message = channel->held;
+		return 1;
+	}
+	length = receive(channel, bytes, deadline);
 	if (length == -ETIMEDOUT)
 		return 0;
 	if (length < 0)
@@ -247,6 +253,17 @@ perf_channel_poll(struct perf_channel *channel, struct perf_message *message, ui
 		return 1;
 	perf_error = (struct perf_error){.from_peer = true};
 	return PERF_FAIL("the peer stopped: %s", message->text);
+}
+
+int
+perf_channel_check(struct perf_channel *channel)
+{
+	int result = channel->holding ? 1 : perf_channel_poll(channel, &channel->held, 0);
+
+	channel->holding = result > 0;
+	if (app_interrupted())
+		return explain(channel, -EINTR);
+	return result < 0 ? -1 : 0;
 }
 
 int

@@ -14,6 +14,8 @@ struct perf_channel {
 	int fd;                     /* or -1 */
 	struct perf_qp_channel *qp; /* or NULL */
 	bool aborted;
+	bool holding; /* `held` has come, and is the next to be taken */
+	struct perf_message held;
 };
 
 /* Waits for a client, without a deadline. Requests of other programs are rejected. */
@@ -30,6 +32,9 @@ int perf_channel_send(struct perf_channel *channel, const struct perf_message *m
 /* Returns 1 with a message, or 0 if none came by `deadline`. ABORT is a failure. */
 int perf_channel_poll(struct perf_channel *channel, struct perf_message *message,
 		      uint64_t deadline);
+
+/* Fails if the peer has failed or gone, or on Ctrl-C. It does not wait, and takes no message. */
+int perf_channel_check(struct perf_channel *channel);
 
 /* Takes the next message other than BEAT. It must be of `type`, unless that is 0. */
 int perf_channel_expect(struct perf_channel *channel, enum perf_message_type type,

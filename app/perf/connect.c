@@ -38,15 +38,14 @@ accept_request(struct perf_end *end, struct rnic_qp *qp, uint64_t key,
 	       const struct rnic_conn_param *param)
 {
 	uint64_t deadline = rnic_deadline_ms(end->channel.timeout_ms);
-	struct perf_message message;
 	struct rnic_event event;
 
 	while (rnic_now_ns() < deadline) {
 		int result = rnic_listener_event_get(end->listener, &event, GLANCE_MS);
 
 		if (result == -ETIMEDOUT) {
-			if (perf_channel_poll(&end->channel, &message, 0) != 0)
-				return PERF_FAIL("the peer sent a message out of turn");
+			if (perf_channel_check(&end->channel) < 0)
+				return -1;
 			continue;
 		}
 		if (PERF_CALL(result) < 0)
@@ -57,6 +56,24 @@ accept_request(struct perf_end *end, struct rnic_qp *qp, uint64_t key,
 		rnic_reject(event.request, NULL, 0);
 	}
 	return perf_channel_silent(&end->channel);
+}
+
+/* The connection's own timeout ends this, if the peer's failure does not. */
+static int
+await_connection(struct perf_end *end, struct rnic_qp *qp)
+{
+	struct rnic_event event;
+	int result;
+
+	while ((result = rnic_qp_event_get(qp, &event, GLANCE_MS)) == -ETIMEDOUT) {
+		if (perf_channel_check(&end->channel) < 0)
+			return -1;
+	}
+	if (PERF_CALL(result) < 0)
+		return -1;
+	if (event.type != RNIC_EVENT_ESTABLISHED)
+		return PERF_FAIL("QP %u did not connect: %s", rnic_qp_num(qp), event.reason);
+	return 0;
 }
 
 static int
@@ -76,7 +93,7 @@ connect_address(struct perf_round *round, struct rnic_qp *qp, uint64_t number,
 		param.private_data_len = sizeof(key);
 		result = PERF_CALL(rnic_connect(qp, end->address, &param));
 	}
-	return result < 0 ? -1 : PERF_CALL(rnic_wait_connected(qp, NULL));
+	return result < 0 ? -1 : await_connection(end, qp);
 }
 
 static int

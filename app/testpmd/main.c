@@ -4,7 +4,6 @@
 
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -126,18 +125,6 @@ run(struct shell *shell, const struct options *options)
 	return 0;
 }
 
-/* Each region takes a descriptor, and the usual soft limit would stop at a few hundred QPs. */
-static void
-raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 int
 main(int argc, char **argv)
 {
@@ -163,7 +150,6 @@ main(int argc, char **argv)
 	}
 	/* So that results and errors stay in order, in a file too. */
 	setlinebuf(stdout);
-	raise_file_limit();
 	app_catch_signals();
 	result = run(&shell, &options);
 	forward_stop(&shell);

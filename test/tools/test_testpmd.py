@@ -260,7 +260,7 @@ def test_completion_history_and_the_terminals_mode(start, terminal):
     terminal.type("cr\tm\t1k ?")
     terminal.expect(r" dev\s+ access\s+.*rnic> ")
     terminal.type("ac\tl\t\r")
-    terminal.expect("access local.*mr 0: 1024 bytes.*rnic> ")
+    terminal.expect("access .*local .*mr 0: 1024 bytes.*rnic> ")
     terminal.type("\x1b[A\r")
     terminal.expect("mr 1: 1024 bytes.*rnic> ")
     terminal.type("\x04")
