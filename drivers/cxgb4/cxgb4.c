@@ -71,16 +71,24 @@ make_tables(struct cxgb4_adapter *adapter)
 }
 
 static int
+make_iq(struct cxgb4_adapter *adapter, enum cxgb4_iq_kind kind, const int *interrupts)
+{
+	return cxgb4_iq_create(adapter, kind, interrupts[CXGB4_VECTOR(kind)]);
+}
+
+static int
 make_rings(struct cxgb4_adapter *adapter)
 {
 	int interrupts[CXGB4_VECTOR(CXGB4_IQS)];
-	int ret = rnic_vfio_msix_enable(adapter->hw.dev.pci, RTE_DIM(interrupts), interrupts);
 
-	for (int kind = 0; ret == 0 && kind < CXGB4_IQS; kind++)
-		ret = cxgb4_iq_create(adapter, kind, interrupts[CXGB4_VECTOR(kind)]);
-	for (int kind = 0; ret == 0 && kind < CXGB4_EQS; kind++)
-		ret = cxgb4_eq_create(adapter, kind);
-	return ret;
+	return rnic_vfio_msix_enable(adapter->hw.dev.pci, RTE_DIM(interrupts), interrupts)
+		?: make_iq(adapter, CXGB4_IQ_FIRMWARE, interrupts)
+		?: make_iq(adapter, CXGB4_IQ_OFFLOAD, interrupts)
+		?: make_iq(adapter, CXGB4_IQ_NOTIFY, interrupts)
+		?: cxgb4_eq_create(adapter, CXGB4_EQ_OFFLOAD)
+		?: make_iq(adapter, CXGB4_IQ_ETHERNET, interrupts)
+		?: cxgb4_eq_create(adapter, CXGB4_EQ_ETHERNET)
+		?: cxgb4_eq_create(adapter, CXGB4_EQ_CONTROL);
 }
 
 static void
@@ -109,11 +117,14 @@ tear_down(struct cxgb4_adapter *adapter)
 {
 	struct rnic_dev *dev = &adapter->hw.dev;
 
+	cxgb4_eq_destroy(adapter, CXGB4_EQ_OFFLOAD);
+	cxgb4_iq_destroy(adapter, CXGB4_IQ_OFFLOAD);
+	cxgb4_iq_destroy(adapter, CXGB4_IQ_NOTIFY);
 	cxgb4_port_stop(adapter);
-	for (int kind = CXGB4_EQS - 1; kind >= 0; kind--)
-		cxgb4_eq_destroy(adapter, kind);
-	for (int kind = CXGB4_IQS - 1; kind >= 0; kind--)
-		cxgb4_iq_destroy(adapter, kind);
+	cxgb4_iq_destroy(adapter, CXGB4_IQ_ETHERNET);
+	cxgb4_eq_destroy(adapter, CXGB4_EQ_ETHERNET);
+	cxgb4_eq_destroy(adapter, CXGB4_EQ_CONTROL);
+	cxgb4_iq_destroy(adapter, CXGB4_IQ_FIRMWARE);
 	cxgb4_port_destroy(adapter);
 	cxgb4_firmware_stop(adapter);
 

@@ -23,8 +23,8 @@
 #include "hw/regs.h"
 #include "pmd/slots.h"
 
-/* FW_WR_IMMDLEN bounds an MPA frame, which has 24 bytes of its own. */
-#define CXGB4_MAX_PRIVATE_DATA (T4_MAX(FW_WR_IMMDLEN) - 24)
+/* An MPA frame has 24 bytes of its own, and Linux sends it in a request of at most 256. */
+#define CXGB4_MAX_PRIVATE_DATA (256 - sizeof(struct fw_ofld_tx_data_wr) - 24)
 
 /* Logs an error about the device, as RNIC_FAIL() does. */
 #define CXGB4_FAIL(adapter, error, format, ...) \

@@ -142,57 +142,84 @@ require_rdma(struct cxgb4_adapter *adapter)
 		return ret;
 	return CXGB4_FAIL(
 		adapter, ENOTSUP,
-		"the card runs without TCP offload or RDMA. Cards with \"SO\" in their name "
-		"have neither; on others, DPDK's net_cxgbe turns them off until the next "
-		"power cycle");
+		"the card runs without TCP offload or RDMA. DPDK's net_cxgbe turns them off, so "
+		"power-cycle the card if that has used it; otherwise its model or its "
+		"configuration file lacks them");
 }
 
-/* Reads up to three ranges with one command. `names` are each one's start and end. */
+/* A range that the firmware grants, and where to keep it. A list of them ends with zeros. */
+struct wanted_range {
+	uint32_t start, end; /* the names of its two parameters */
+	struct cxgb4_range *range;
+};
+
+#define RANGE(name, place)                                                    \
+	{                                                                     \
+		FW_PARAM_PFVF(name##_START), FW_PARAM_PFVF(name##_END), place \
+	}
+#define READ_RANGES(adapter, ...) \
+	read_ranges(adapter, (const struct wanted_range[]){__VA_ARGS__, {0}})
+
+/* Reads up to three with one command. */
 static int
-read_ranges(struct cxgb4_adapter *adapter, const uint32_t *names, struct cxgb4_range *const *ranges,
-	    unsigned int count)
+read_ranges(struct cxgb4_adapter *adapter, const struct wanted_range *wanted)
 {
-	uint32_t values[FW_PARAMS_PER_CMD];
-	int ret = cxgb4_required(adapter, cxgb4_get_params(adapter, names, values, 2 * count),
-				 "tell its resources");
+	uint32_t names[FW_PARAMS_PER_CMD], values[FW_PARAMS_PER_CMD] = {0};
+	unsigned int count = 0;
+	int ret;
 
-	for (unsigned int i = 0; ret == 0 && i < count; i++) {
-		uint32_t start = values[2 * i], end = values[2 * i + 1];
-
-		if (end < start || end == UINT32_MAX)
+	for (const struct wanted_range *each = wanted; each->range; each++) {
+		names[count++] = each->start;
+		names[count++] = each->end;
+	}
+	ret = cxgb4_required(adapter, cxgb4_get_params(adapter, names, values, count),
+			     "tell its resources");
+	for (const uint32_t *ends = values; ret == 0 && wanted->range; wanted++, ends += 2) {
+		if (ends[1] < ends[0] || ends[1] == UINT32_MAX)
 			return CXGB4_FAIL(adapter, ENOSPC,
 					  "the firmware grants nothing of parameter 0x%08x; use a "
 					  "configuration file that gives function %u RDMA",
-					  names[2 * i], adapter->pf);
-		*ranges[i] = (struct cxgb4_range){start, end - start + 1};
+					  wanted->start, adapter->pf);
+		*wanted->range = (struct cxgb4_range){ends[0], ends[1] - ends[0] + 1};
 	}
 	return ret;
 }
 
-#define RANGE(name) FW_PARAM_PFVF(name##_START), FW_PARAM_PFVF(name##_END)
-
 static int
-read_tables(struct cxgb4_adapter *adapter)
+read_required(struct cxgb4_adapter *adapter, uint32_t name, uint32_t *value)
+{
+	return cxgb4_required(adapter, cxgb4_get_params(adapter, &name, value, 1),
+			      "tell its resources");
+}
+
+/* What any driver of the card asks for. */
+static int
+read_nic_params(struct cxgb4_adapter *adapter)
 {
 	struct cxgb4_resources *res = &adapter->res;
-	const uint32_t counts[] = {FW_PARAM_DEV(PORTVEC), FW_PARAM_DEV(NTID)};
-	const uint32_t tcp[] = {RANGE(L2T), RANGE(SERVER)};
-	const uint32_t memory[] = {RANGE(STAG), RANGE(RQ), RANGE(PBL)};
-	const uint32_t queues[] = {RANGE(SQRQ), RANGE(CQ)};
+	uint32_t opaque_viid = 0;
+	int ret = read_required(adapter, FW_PARAM_DEV(PORTVEC), &res->port_mask)
+		?: READ_RANGES(adapter, RANGE(L2T, &res->l2t))
+		?: cxgb4_optional(cxgb4_set_param(adapter, FW_PARAM_PFVF(CPLFW4MSG_ENCAP), 1))
+		?: cxgb4_get_optional_param(adapter, FW_PARAM_DEV(OPAQUE_VIID_SMT_EXTN), &opaque_viid);
+
+	res->opaque_viid = opaque_viid != 0;
+	return ret;
+}
+
+static int
+read_rdma_tables(struct cxgb4_adapter *adapter)
+{
+	struct cxgb4_resources *res = &adapter->res;
 	struct cxgb4_range qps = {0}, cqs = {0};
-	uint32_t values[RTE_DIM(counts)] = {0};
-	int ret = cxgb4_required(adapter, cxgb4_get_params(adapter, counts, values, RTE_DIM(counts)),
-				 "tell its ports")
-			  ?: read_ranges(adapter, tcp, (struct cxgb4_range *[]){&res->l2t, &res->servers}, 2)
-			  ?: read_ranges(adapter, memory,
-					 (struct cxgb4_range *[]){&res->stags, &res->rqt, &res->pbl}, 3)
-			  ?: read_ranges(adapter, queues, (struct cxgb4_range *[]){&qps, &cqs}, 2)
-			  ?: cxgb4_rdma_qids(&adapter->bar2, getpagesize(), qps, cqs, &res->qids);
+	int ret = read_required(adapter, FW_PARAM_DEV(NTID), &res->tids.size)
+		?: READ_RANGES(adapter, RANGE(SERVER, &res->servers))
+		?: READ_RANGES(adapter, RANGE(STAG, &res->stags), RANGE(RQ, &res->rqt), RANGE(PBL, &res->pbl))
+		?: READ_RANGES(adapter, RANGE(SQRQ, &qps), RANGE(CQ, &cqs))
+		?: cxgb4_rdma_qids(&adapter->bar2, getpagesize(), qps, cqs, &res->qids);
 
 	if (ret < 0)
 		return ret;
-	res->port_mask = values[0];
-	res->tids.size = values[1];
 	if (adapter->chip == CHELSIO_T6)
 		res->tids.start = cxgb4_read(adapter, LE_DB_ACTIVE_TABLE_START_INDEX_A);
 	if (res->tids.size < 2 || (uint64_t)res->tids.start + res->tids.size > MAX_TIDS ||
@@ -206,18 +233,16 @@ read_tables(struct cxgb4_adapter *adapter)
 }
 
 static int
-read_features(struct cxgb4_adapter *adapter)
+read_rdma_features(struct cxgb4_adapter *adapter)
 {
 	struct cxgb4_resources *res = &adapter->res;
 	const uint32_t depth_names[] = {FW_PARAM_DEV(MAXORDIRD_QP), FW_PARAM_DEV(MAXIRD_ADAPTER)};
 	uint32_t depths[] = {OLD_READ_DEPTH, OLD_IRD_TOTAL * res->tids.size};
-	uint32_t opaque_viid = 0, write_with_imm = 0;
-	int ret = cxgb4_get_optional_param(adapter, FW_PARAM_DEV(OPAQUE_VIID_SMT_EXTN), &opaque_viid)
-			  ?: cxgb4_optional(cxgb4_get_params(adapter, depth_names, depths, 2))
+	uint32_t write_with_imm = 0;
+	int ret = cxgb4_optional(cxgb4_get_params(adapter, depth_names, depths, 2))
 			  ?: cxgb4_get_optional_param(adapter, FW_PARAM_DEV(RDMA_WRITE_WITH_IMM),
 						      &write_with_imm);
 
-	res->opaque_viid = opaque_viid != 0;
 	res->write_with_imm = write_with_imm != 0;
 	res->max_read_depth = depths[0];
 	res->max_ird_total = depths[1];
@@ -282,9 +307,9 @@ cxgb4_firmware_start(struct cxgb4_adapter *adapter)
 			  ?: (cold ? cxgb4_cold_start(adapter) : 0)
 			  ?: read_version(adapter)
 			  ?: read_sge(adapter)
-			  ?: require_rdma(adapter)
-			  ?: read_tables(adapter)
-			  ?: read_features(adapter)
+			  ?: read_nic_params(adapter) ?: require_rdma(adapter)
+			  ?: read_rdma_tables(adapter)
+			  ?: read_rdma_features(adapter)
 			  ?: read_mtus(adapter);
 
 	if (ret == 0 && cold)

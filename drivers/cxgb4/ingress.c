@@ -276,21 +276,30 @@ cxgb4_iq_create(struct cxgb4_adapter *adapter, enum cxgb4_iq_kind kind, int inte
 	return ret ?: for_firmware ? 0 : set_congestion_mode(iq, channels);
 }
 
-/* The caller frees the memory, once the card can do no more DMA. */
-void
-cxgb4_iq_destroy(struct cxgb4_adapter *adapter, enum cxgb4_iq_kind kind)
+static void
+end(const struct cxgb4_iq *iq, uint32_t action)
 {
-	struct cxgb4_iq *iq = &adapter->iq[kind];
 	struct fw_iq_cmd cmd = {
 		.hdr = CXGB4_CMD(fw_iq_cmd, FW_IQ_CMD,
-				 FW_CMD_EXEC | T4_SET(FW_CMD_PFN, adapter->pf), FW_CMD_FREE),
+				 FW_CMD_EXEC | T4_SET(FW_CMD_PFN, iq->adapter->pf), action),
 		.iqid = htobe16(iq->id),
 		.fl0id = htobe16(iq->list.id),
 		.fl1id = htobe16(FW_IQ_NO_FL),
 	};
 
+	cxgb4_try_command(iq->adapter, &cmd, sizeof(cmd));
+}
+
+/* The caller frees the memory, once the card can do no more DMA. */
+void
+cxgb4_iq_destroy(struct cxgb4_adapter *adapter, enum cxgb4_iq_kind kind)
+{
+	struct cxgb4_iq *iq = &adapter->iq[kind];
+
 	if (!iq->exists)
 		return;
 	rnic_loop_remove(adapter->hw.dev.loop, &iq->interrupt);
-	cxgb4_try_command(adapter, &cmd, sizeof(cmd));
+	if (kind == CXGB4_IQ_ETHERNET)
+		end(iq, FW_CMD_STOP);
+	end(iq, FW_CMD_FREE);
 }

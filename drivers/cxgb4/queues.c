@@ -33,12 +33,12 @@ cxgb4_queues_fini(struct cxgb4_adapter *adapter)
 	free(adapter->cqs);
 }
 
-/* Sends the first `count` resources of `wr`, and waits. */
+/* Sends the first `count` resources of `wr`, and waits. Linux adds an empty one to a QP's two. */
 static int
 change_resources(struct cxgb4_adapter *adapter, struct fw_ri_res_wr *wr, unsigned int count,
 		 const char *purpose)
 {
-	size_t size = sizeof(wr->wr) + count * sizeof(wr->res[0]);
+	size_t size = count == RNIC_SIDES ? sizeof(*wr) : sizeof(wr->wr) + sizeof(wr->res[0]);
 
 	wr->wr.hi = htobe32(T4_SET(FW_WR_OP, FW_RI_RES_WR) | T4_SET(FW_RI_RES_WR_NRES, count));
 	wr->wr.lo = htobe32(T4_LEN16(size));

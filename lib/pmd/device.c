@@ -9,7 +9,7 @@
 
 #include "vfio/vfio.h"
 
-#define CHECKUP_MS 500
+#define CHECKUP_MS 250
 
 void
 rnic_hw_acknowledge(const struct rnic_watch *interrupt)

@@ -12,7 +12,8 @@ struct rnic_hw_dev;
 
 /* Each runs with `dev->lock` held. */
 struct rnic_hw_ops {
-	/* Twice a second: calls rnic_hw_fail() if the card's registers show that it has stopped. */
+	/* Four times a second: calls rnic_hw_fail() if the card's registers show that it has
+	 * stopped. */
 	void (*check)(struct rnic_hw_dev *dev);
 	/* A poll has closed the QP. Stops the card's work on it, and releases it then. */
 	void (*abort_qp)(struct rnic_hw_qp *qp);

@@ -25,9 +25,9 @@ enum rnic_side {
 /* A posted request. */
 struct rnic_wq_entry {
 	uint64_t id;
-	uint8_t opcode; /* enum rnic_opcode; not kept for receives */
-	uint8_t flags;  /* enum rnic_wr_flag in the low four bits; the rest are the driver's */
-	uint16_t span;  /* the driver's */
+	uint8_t opcode;  /* enum rnic_opcode; not kept for receives */
+	uint8_t flags;   /* enum rnic_wr_flag in the low four bits; the rest are the driver's */
+	uint16_t span;   /* the driver's */
 	uint32_t length; /* of a receive, a READ or an atomic */
 };
 
