@@ -2,9 +2,12 @@
 """The devices that run the conformance suite on the host. A new one is an entry here.
 
 A test holds each entry's capabilities to those that the device reports, so a driver cannot lose one
-and its cases unnoticed.
+and its cases unnoticed. After a change, run driver_pages.py to update the feature matrix.
 """
 
+from typing import NamedTuple
+
+from kernel_stacks import IW_CXGB4, RXE
 from selftest import Plan
 
 SOFT = frozenset("rc read atomic write_imm srq srq_limit cq_wakeup solicited connect ipv6 "
@@ -19,3 +22,23 @@ HOST_PLANS = {
     "soft-iwarp": Plan("--link iwarp", SOFT),
     "t6": Plan("--emulate t6", CXGB4),
 }
+
+
+class Column(NamedTuple):
+    """A column of the feature matrix."""
+
+    title: str
+    caps: frozenset[str]
+    run_against: str
+
+
+COLUMNS = (
+    Column("cxgb4", CXGB4,
+           "The emulated T6, through vfio-user and under vfio-pci; Linux's iw_cxgb4 on a second "
+           "emulated card"),
+    Column("soft, shm", SOFT_INFINIBAND, "Itself"),
+    Column("soft, roce", SOFT_INFINIBAND, "Itself over memif; Linux's rxe over a tap"),
+    Column("soft, iwarp", SOFT, "Itself over loopback"),
+    Column("ibverbs, rxe", RXE, "rxe of a current kernel, in a guest"),
+    Column("ibverbs, iw_cxgb4", IW_CXGB4, "iw_cxgb4 and libcxgb4 on the emulated T6, in a guest"),
+)
