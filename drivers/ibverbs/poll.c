@@ -7,6 +7,8 @@
 
 #include "cm.h"
 
+#define BLOCK 8
+
 static enum rnic_status
 status_of(enum ibv_wc_status status)
 {
@@ -111,71 +113,91 @@ struct batch {
 	struct rnic_wc *out;
 };
 
-/* Translates successes for as long as they are of the first one's QP and opcode. */
-static __rte_always_inline void
-take_sends(struct batch *batch)
-{
-	const struct ibv_wc *in = batch->in;
-	const uint64_t status_and_opcode = word_at(&in->status);
-	const uint64_t label = word_at(&verbs_slot_of(in)->label);
-
-	for (; in != batch->end; in++, batch->out++) {
-		const struct verbs_slot *slot = verbs_slot_of(in);
-
-		if (word_at(&in->status) != status_and_opcode || word_at(&slot->label) != label)
-			break;
-		memcpy(batch->out, slot, offsetof(struct rnic_wc, length));
-		batch->out->length = in->byte_len;
-	}
-	verbs_slot_retire(verbs_slot_of(in - 1));
-	batch->in = in;
-}
-
-/* What a receive's completion has beside its length. Each combination gets a loop of its own. */
+/*
+ * What a run of successes has to compare and to copy. Each combination gets a loop of its own, and
+ * a run of sends has none of these.
+ */
 enum trait {
-	HAS_IMMEDIATE = 1 << 0,
-	HAS_SOURCE = 1 << 1,
-	IS_SHARED = 1 << 2,
+	IS_RECEIVE = 1 << 0,
+	IS_SHARED = 1 << 1,
+	HAS_IMMEDIATE = 1 << 2,
+	HAS_SOURCE = 1 << 3,
 };
 
-/* The same for receives, and for as long as their flags are the same too. */
-static __rte_always_inline void
-take_like_receives(struct batch *batch, unsigned int traits)
+/* What the completions of a run have in common: their queue, their opcode and their flags. */
+struct run {
+	uint64_t status_and_opcode;
+	uint64_t label; /* a send's own; for a receive, the same 8 bytes of struct rnic_wc */
+	uint32_t qp_num, flags;
+	struct verbs_slot *top; /* of an SRQ's free slots */
+};
+
+static __rte_always_inline bool
+take_if_alike(struct run *run, struct rnic_wc *restrict out, const struct ibv_wc *in,
+	      unsigned int traits)
 {
-	const struct ibv_wc *in = batch->in;
-	const uint64_t status_and_opcode = word_at(&in->status);
-	const uint32_t qp_num = in->qp_num, flags = in->wc_flags;
-	const struct rnic_wc first = {0, qp_num, RNIC_STATUS_OK, (uint8_t)in->opcode,
-				      flags & (RNIC_WC_GRH | RNIC_WC_IMM)};
-	const uint64_t start = word_at(&first.qp_num);
-	struct verbs_queue *queue = verbs_slot_of(in)->queue;
-	struct verbs_slot *top = queue->head;
+	struct verbs_slot *slot = verbs_slot_of(in);
 
-	for (; in != batch->end; in++, batch->out++) {
-		struct verbs_slot *slot = verbs_slot_of(in);
-		struct rnic_wc *restrict out = batch->out;
-
-		if (word_at(&in->status) != status_and_opcode || in->qp_num != qp_num ||
-		    in->wc_flags != flags)
-			break;
+	if (word_at(&in->status) != run->status_and_opcode)
+		return false;
+	if (!(traits & IS_RECEIVE)) {
+		if (word_at(&slot->label) != run->label)
+			return false;
+		memcpy(out, slot, offsetof(struct rnic_wc, length));
+	} else {
+		if (in->qp_num != run->qp_num || in->wc_flags != run->flags)
+			return false;
 		out->id = slot->id;
-		memcpy(&out->qp_num, &start, sizeof(start));
-		out->length = in->byte_len;
-		if (traits & HAS_IMMEDIATE)
-			out->imm = rte_be_to_cpu_32(in->imm_data);
-		if (traits & HAS_SOURCE) {
-			out->src_qp_num = in->src_qp;
-			out->src_lid = in->slid;
-			out->sl = in->sl;
-		}
-		if (traits & IS_SHARED)
-			top = verbs_srq_push(top, slot);
+		memcpy(&out->qp_num, &run->label, sizeof(run->label));
+	}
+	out->length = in->byte_len;
+	if (traits & HAS_IMMEDIATE)
+		out->imm = rte_be_to_cpu_32(in->imm_data);
+	if (traits & HAS_SOURCE) {
+		out->src_qp_num = in->src_qp;
+		out->src_lid = in->slid;
+		out->sl = in->sl;
 	}
 	if (traits & IS_SHARED)
-		queue->head = top;
+		run->top = verbs_srq_push(run->top, slot);
+	return true;
+}
+
+/* Returns how many it took, in blocks so that the bounds are seldom looked at. */
+static __rte_always_inline size_t
+take_alike(struct run *run, const struct batch *batch, unsigned int traits)
+{
+	const struct ibv_wc *in = batch->in;
+	struct rnic_wc *out = batch->out;
+
+	for (; batch->end - in >= BLOCK; in += BLOCK, out += BLOCK)
+		for (size_t i = 0; i < BLOCK; i++)
+			if (unlikely(!take_if_alike(run, out + i, in + i, traits)))
+				return out - batch->out + i;
+	while (in != batch->end && take_if_alike(run, out, in++, traits))
+		out++;
+	return out - batch->out;
+}
+
+static __rte_always_inline void
+take_run(struct batch *batch, unsigned int traits)
+{
+	const struct ibv_wc *in = batch->in;
+	struct verbs_slot *slot = verbs_slot_of(in);
+	struct run run = {word_at(&in->status), word_at(&slot->label), in->qp_num, in->wc_flags,
+			  slot->queue->head};
+	size_t count;
+
+	if (traits & IS_RECEIVE)
+		run.label = in->qp_num | (uint64_t)(uint8_t)in->opcode << 40 |
+			    (uint64_t)(in->wc_flags & (RNIC_WC_GRH | RNIC_WC_IMM)) << 48;
+	count = take_alike(&run, batch, traits);
+	batch->in += count;
+	batch->out += count;
+	if (traits & IS_SHARED)
+		slot->queue->head = run.top;
 	else
-		verbs_slot_retire(verbs_slot_of(in - 1));
-	batch->in = in;
+		verbs_slot_retire(verbs_slot_of(batch->in - 1));
 }
 
 static __rte_always_inline void
@@ -184,13 +206,13 @@ take_receives(struct batch *batch, const struct verbs_qp *qp, unsigned int trait
 	const bool immediate = batch->in->wc_flags & IBV_WC_WITH_IMM;
 
 	if (qp->base.conf.type != RNIC_QP_UD && !immediate)
-		take_like_receives(batch, traits);
+		take_run(batch, traits);
 	else if (qp->base.conf.type != RNIC_QP_UD)
-		take_like_receives(batch, traits | HAS_IMMEDIATE);
+		take_run(batch, traits | HAS_IMMEDIATE);
 	else if (!immediate)
-		take_like_receives(batch, traits | HAS_SOURCE);
+		take_run(batch, traits | HAS_SOURCE);
 	else
-		take_like_receives(batch, traits | HAS_SOURCE | HAS_IMMEDIATE);
+		take_run(batch, traits | HAS_SOURCE | HAS_IMMEDIATE);
 }
 
 static __rte_always_inline void
@@ -204,7 +226,7 @@ take_shared_receives(struct batch *batch, struct verbs_slot *slot)
 		batch->in++;
 		return;
 	}
-	take_receives(batch, qp, IS_SHARED);
+	take_receives(batch, qp, IS_RECEIVE | IS_SHARED);
 	container_of(slot->queue, struct verbs_srq, queue)->free += batch->out - first;
 	verbs_count(&qp->shared_receives_done, batch->out - first);
 }
@@ -221,9 +243,9 @@ translate(struct rnic_wc *wc, const struct ibv_wc *in, int count)
 		if (unlikely(batch.in->status != IBV_WC_SUCCESS)) {
 			batch.out += take_failure(batch.out, slot, batch.in++);
 		} else if (slot->label.kind == VERBS_SIGNALED) {
-			take_sends(&batch);
+			take_run(&batch, 0);
 		} else if (slot->label.kind == VERBS_RECEIVE) {
-			take_receives(&batch, slot->queue->qp, 0);
+			take_receives(&batch, slot->queue->qp, IS_RECEIVE);
 		} else if (slot->label.kind == VERBS_SHARED_RECEIVE) {
 			take_shared_receives(&batch, slot);
 		} else {

@@ -19,6 +19,7 @@ SAME_PLACE(rnic_sge, lkey, ibv_sge, lkey);
 SAME_PLACE(rnic_wc, qp_num, verbs_slot, label.qp_num);
 SAME_PLACE(rnic_wc, status, verbs_slot, label.kind);
 SAME_PLACE(rnic_wc, opcode, verbs_slot, label.opcode);
+static_assert(offsetof(struct rnic_wc, flags) == offsetof(struct rnic_wc, opcode) + 1, "");
 SAME_PLACE(rnic_wc, length, verbs_slot, queue);
 SAME_VALUE(RNIC_OP_WRITE, IBV_WR_RDMA_WRITE);
 SAME_VALUE(RNIC_OP_WRITE_IMM, IBV_WR_RDMA_WRITE_WITH_IMM);
