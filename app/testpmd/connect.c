@@ -248,7 +248,7 @@ connect_by_address(struct shell_qp *qp, const char *address)
 static int
 connect_oob(struct shell *shell, struct shell_qp *qp, const char *address, uint64_t deadline)
 {
-	struct introduction ours, theirs;
+	struct introduction ours, theirs = {0};
 	int fd, result;
 
 	if (introduce(qp, &ours) < 0)

@@ -97,6 +97,33 @@ def test_unreliable_types(perf, link, test):
     assert result["lost"] == (0 if "_bw" in test else None)
 
 
+LOSSY_WIRE = """
+    set -e
+    ip link add switch up type bridge mcast_snooping 0
+    for end in 0 1; do
+        ip link add end$end type veth peer name port$end
+        ip link set port$end master switch up
+        ip link set end$end up
+    done
+    tc qdisc add dev port0 root tbf rate 20mbit burst 8k limit 8k
+    exec "$@"
+"""
+
+
+@pytest.mark.parametrize("test", ["send_bw --type ud", "write_bw --type uc --size 2000"])
+def test_losses_are_counted_and_do_not_stall(run, tool, build, test):
+    """The way to the server has a slow switch port with a short queue."""
+    tool("tc")
+    devices = [f"--vdev={device}" for end in (0, 1) for device in (
+        f"net_af_packet{end},iface=end{end}",
+        f"rnic_soft{end},link=roce,ethdev={end},ip=192.0.2.{end + 1}")]
+    result = json.loads(run("unshare", "--map-root-user", "--net", "sh", "-c", LOSSY_WIRE, "sh",
+                            build / "bin/rnic-perf", "--no-pci", *devices, "--", *test.split(),
+                            *"--verify --iters 100 --depth 48 --warmup 0 --json".split()).stdout)
+    assert 0 < result["lost"] == 100 - result["received"]
+    assert result["mmsg_per_s"] == pytest.approx(result["received"] / result["seconds"] / 1e6)
+
+
 @pytest.mark.parametrize("arguments, sizes", [
     ("read_bw --size all --verify", [8 << shift for shift in range(21)]),
     ("send_bw --size all --type ud", [8 << shift for shift in range(10)]),
