@@ -178,6 +178,7 @@ sort(struct roce_dev *dev, struct roce_cq *self, struct batch *batch, unsigned i
 static void
 handle(struct roce_cq *cq, struct batch *batch)
 {
+	rnic_ib_verify_burst(batch->packets, batch->count);
 	for (unsigned int i = 0; i < batch->count; i++) {
 		struct roce_qp *qp = batch->qps[i];
 

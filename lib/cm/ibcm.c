@@ -11,8 +11,11 @@
 #include "base/addr.h"
 #include "ibcm_conn.h"
 
-/* Linux repeats a message after 4 s. Repeats are harmless, so we start much sooner. */
-#define FIRST_REPEAT_NS (50 * RNIC_NS_PER_MS)
+/*
+ * Linux repeats a message after 4 s. We start at the response timeout below, and no sooner: Linux
+ * forgets a request as it rejects it, and takes a repeat that crosses the REJ for a new one.
+ */
+#define FIRST_REPEAT_NS rnic_ib_timeout_ns(RESPONSE_TIMEOUT)
 #define MAX_REPEAT_NS   RNIC_NS_PER_S
 #define DISCONNECT_NS   (5 * RNIC_NS_PER_S)
 #define TIME_WAIT_NS    (10 * RNIC_NS_PER_S)

@@ -166,10 +166,7 @@ take_reply(struct rnic_ibcm_conn *conn, const struct rnic_ibcm_msg *msg)
 	int ret;
 
 	if (conn->state != IBCM_REQ_SENT) {
-		if (conn->sent.type == RNIC_IBCM_REJ)
-			conn->sent.remote_id = msg->local_id;
-		if (conn->sent.type != RNIC_IBCM_REQ)
-			ibcm_send(conn->cm, &agreed->path, &conn->sent);
+		ibcm_send(conn->cm, &agreed->path, &conn->sent);
 		return;
 	}
 	take_offer(conn, msg);
@@ -298,7 +295,7 @@ rnic_ibcm_input(struct rnic_ibcm *cm, const struct rnic_ib_path *from, const voi
 		if (conn && conn->qp_num == msg.qp_num)
 			take_disconnection(conn);
 		answer_stranger(cm, &back, &msg, RNIC_IBCM_DREP, 0);
-	} else if (!conn) {
+	} else if (!conn || (conn->state == IBCM_TIME_WAIT && msg.type == RNIC_IBCM_REP)) {
 		if (msg.type == RNIC_IBCM_REP)
 			answer_stranger(cm, &back, &msg, RNIC_IBCM_REJ, RNIC_IBCM_INVALID_COMM_ID);
 	} else if (msg.type == RNIC_IBCM_REP && !conn->passive) {

@@ -2,7 +2,9 @@
  * The invariant CRC (InfiniBand Architecture, 7.8.1 and A17.3.3): Ethernet's CRC-32 over a packet
  * whose fields that switches and routers may change are all ones.
  *
- * Those fields are masked in place, so that one call of ISA-L covers the packet.
+ * Those fields are masked in place, so that one call of ISA-L covers the packet. Its wide
+ * loads would have to wait for those narrow stores, which more than doubles the cost of a short
+ * packet, so a burst is masked as a whole first.
  */
 
 #include <isa-l/crc.h>
@@ -44,34 +46,67 @@ static const struct coverage {
 			    {{0, 0x0fffffff}, {4, 0xff}, {44, 0xff000000}}},
 };
 
-static __rte_always_inline uint32_t
-compute(const struct rnic_ib_packet *packet, enum rnic_ib_framing framing)
+/* What masking a packet has to remember. */
+struct masked {
+	const uint8_t *start;
+	uint32_t length, seed;
+	uint32_t saved[MAX_VARIANTS];
+};
+
+static __rte_always_inline void
+patch_as(const struct rnic_ib_packet *packet, struct masked *masked, bool restore,
+	 enum rnic_ib_framing framing)
 {
 	const struct coverage *coverage = &coverages[framing];
-	uint8_t *start = packet->frame + packet->layout.network + coverage->skip;
-	uint8_t *end = packet->frame + packet->length - RNIC_ICRC_SIZE;
-	uint32_t saved[MAX_VARIANTS], crc;
+	size_t offset = packet->layout.network + coverage->skip;
+	uint8_t *start = packet->frame + offset;
 
-	for (unsigned int i = 0; i < coverage->count; i++) {
-		saved[i] = rnic_get_be32(start + coverage->words[i].offset);
-		rnic_put_be32(start + coverage->words[i].offset,
-			      saved[i] | coverage->words[i].mask);
+	if (!restore) {
+		masked->start = start;
+		masked->length = (uint32_t)(packet->length - RNIC_ICRC_SIZE - offset);
+		masked->seed = coverage->seed;
 	}
-	crc = crc32_gzip_refl(coverage->seed, start, (uint64_t)(end - start));
-	for (unsigned int i = 0; i < coverage->count; i++)
-		rnic_put_be32(start + coverage->words[i].offset, saved[i]);
-	return htole32(crc);
+	for (unsigned int i = 0; i < coverage->count; i++) {
+		uint8_t *word = start + coverage->words[i].offset;
+		uint32_t value;
+
+		if (!restore)
+			memcpy(&masked->saved[i], word, sizeof(value));
+		value = masked->saved[i] | (restore ? 0 : htobe32(coverage->words[i].mask));
+		memcpy(word, &value, sizeof(value));
+	}
 }
 
-/* In the byte order of the wire. */
-static __rte_always_inline uint32_t
-icrc(const struct rnic_ib_packet *packet)
+static __rte_always_inline void
+patch(const struct rnic_ib_packet *packet, struct masked *masked, bool restore)
 {
 	if (likely(packet->layout.framing == RNIC_IB_OVER_IPV4))
-		return compute(packet, RNIC_IB_OVER_IPV4);
-	if (packet->layout.framing == RNIC_IB_OVER_IPV6)
-		return compute(packet, RNIC_IB_OVER_IPV6);
-	return compute(packet, packet->layout.framing);
+		patch_as(packet, masked, restore, RNIC_IB_OVER_IPV4);
+	else if (packet->layout.framing == RNIC_IB_OVER_IPV6)
+		patch_as(packet, masked, restore, RNIC_IB_OVER_IPV6);
+	else
+		patch_as(packet, masked, restore, packet->layout.framing);
+}
+
+/* Gives the ICRC of each packet, in the byte order of the wire. */
+static void
+compute(const struct rnic_ib_packet *packets, unsigned int count, uint32_t *crcs)
+{
+	struct masked masked[RNIC_IB_MAX_BURST];
+
+	for (unsigned int i = 0; i < count; i++)
+		patch(&packets[i], &masked[i], false);
+	for (unsigned int i = 0; i < count; i++)
+		crcs[i] =
+			htole32(crc32_gzip_refl(masked[i].seed, masked[i].start, masked[i].length));
+	for (unsigned int i = 0; i < count; i++)
+		patch(&packets[i], &masked[i], true);
+}
+
+static inline uint8_t *
+icrc_of(const struct rnic_ib_packet *packet)
+{
+	return packet->frame + packet->length - RNIC_ICRC_SIZE;
 }
 
 static inline uint16_t
@@ -119,23 +154,33 @@ set_lengths(const struct rnic_ib_packet *packet)
 void
 rnic_ib_seal(const struct rnic_ib_packet *packets, unsigned int count)
 {
+	uint32_t crcs[RNIC_IB_MAX_BURST];
+
 	for (unsigned int i = 0; i < count; i++)
 		set_lengths(&packets[i]);
-	for (unsigned int i = 0; i < count; i++) {
-		uint32_t crc = icrc(&packets[i]);
+	compute(packets, count, crcs);
+	for (unsigned int i = 0; i < count; i++)
+		memcpy(icrc_of(&packets[i]), &crcs[i], RNIC_ICRC_SIZE);
+}
 
-		memcpy(packets[i].frame + packets[i].length - sizeof(crc), &crc, sizeof(crc));
-	}
+void
+rnic_ib_verify_burst(struct rnic_ib_packet *packets, unsigned int count)
+{
+	uint32_t crcs[RNIC_IB_MAX_BURST];
+
+	for (struct rnic_ib_packet *packet = packets; packet < packets + count; packet++)
+		packet->verified = packet->layout.framing != RNIC_IB_OVER_IPV4 ||
+				   ipv4_checksum_is_right(packet->frame + packet->layout.network);
+	compute(packets, count, crcs);
+	for (unsigned int i = 0; i < count; i++)
+		packets[i].verified &= memcmp(icrc_of(&packets[i]), &crcs[i], RNIC_ICRC_SIZE) == 0;
 }
 
 bool
 rnic_ib_verify(const struct rnic_ib_packet *packet)
 {
-	uint32_t found;
+	struct rnic_ib_packet copy = *packet;
 
-	if (packet->layout.framing == RNIC_IB_OVER_IPV4 &&
-	    unlikely(!ipv4_checksum_is_right(packet->frame + packet->layout.network)))
-		return false;
-	memcpy(&found, packet->frame + packet->length - sizeof(found), sizeof(found));
-	return icrc(packet) == found;
+	rnic_ib_verify_burst(&copy, 1);
+	return copy.verified;
 }

@@ -16,6 +16,7 @@
 #define RNIC_LRH_SIZE          8
 #define RNIC_IB_PERMISSIVE_LID 0xffff
 #define RNIC_IB_HOP_LIMIT      64
+#define RNIC_IB_MAX_BURST      32 /* packets in one call */
 /* Before the BTH: a VLAN tag, IPv6 and UDP. */
 #define RNIC_IB_MAX_PREFIX (RNIC_ETH_SIZE + RNIC_VLAN_SIZE + RNIC_IPV6_SIZE + RNIC_UDP_SIZE)
 /* What a frame with a full payload can add to it from the BTH on. */
@@ -71,6 +72,7 @@ struct rnic_ib_packet {
 	uint8_t *frame;
 	struct rnic_ib_layout layout;
 	uint16_t length; /* with the ICRC, and without Ethernet's padding */
+	bool verified;   /* by rnic_ib_verify_burst() */
 };
 
 enum rnic_ib_verdict {
@@ -119,6 +121,8 @@ void rnic_ib_seal(const struct rnic_ib_packet *packets, unsigned int count);
 
 /* Whether the ICRC and the IPv4 checksum are right. It changes the frame, and changes it back. */
 bool rnic_ib_verify(const struct rnic_ib_packet *packet);
+/* The same for several, at less cost. It sets their `verified`. */
+void rnic_ib_verify_burst(struct rnic_ib_packet *packets, unsigned int count);
 
 /* Builds the whole frame of a MAD from QP1 to QP1, and returns its length. */
 size_t rnic_mad_frame_build(uint8_t *frame, const struct rnic_ib_path *path, uint32_t psn,

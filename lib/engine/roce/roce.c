@@ -231,7 +231,7 @@ check(const struct eng_roce *link, const struct rnic_ib_packet *packet, struct r
 		.psn = be32toh(bth->psn),
 		.traits = info.traits,
 	};
-	if (unlikely(!rnic_ib_verify(packet)))
+	if (unlikely(!packet->verified) && !rnic_ib_verify(packet))
 		return ENG_ROCE_DROP_CHECKSUM;
 	if (unlikely((int32_t)in->length < 0 || (in->length + pad) % 4 ||
 		     (bth->flags & RNIC_BTH_VERSION_MASK)))

@@ -25,7 +25,7 @@
 #include "engine/engine.h"
 #include "wire/roce.h"
 
-#define ENG_ROCE_BURST 32
+#define ENG_ROCE_BURST RNIC_IB_MAX_BURST
 
 /* Why a received frame was of no use. */
 enum eng_roce_drop {
