@@ -31,6 +31,7 @@ cq_init(struct soft_cq *soft)
 	if (!cq->inbox)
 		return -ENOMEM;
 	cq->dev = dev;
+	cq->was_busy = true;
 	cq->queue = &dev->queues[dev->next_queue++ % dev->port.queue_count];
 	roce_tx_init(cq);
 	soft->cq.poll = roce_poll;

@@ -99,7 +99,7 @@ struct roce_cq {
 	struct roce_queue *queue;
 	struct rte_ring *inbox;
 	bool sleeping; /* whoever steers a frame here must kick */
-	bool talked;   /* it has sent since it last slept */
+	bool was_busy; /* since it last slept, it has sent or its owner has had it */
 	uint8_t polls;
 	struct eng_roce_port port;
 	LIST_ENTRY(roce_cq) link;
@@ -174,8 +174,8 @@ bool roce_loop_back(struct roce_dev *dev, struct rte_mbuf *mbuf);
 void roce_pass_to_application(struct roce_dev *dev, struct rte_mbuf *mbuf);
 /* Returns once no thread is steering by a route that has been removed. */
 void roce_await_steering(struct roce_dev *dev);
-/* Entered or held. Handles one burst from the inbox, and returns its size. */
-unsigned int roce_take_inbox(struct roce_cq *cq);
+/* Held. Handles the frames that have come for the CQ, whichever thread is steering them. */
+void roce_catch_up(struct roce_cq *cq);
 bool roce_progress(struct soft_cq *soft);
 uint16_t roce_poll(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n);
 bool roce_sleep(struct soft_cq *soft);

@@ -48,12 +48,10 @@ static void
 connection_ended(struct rnic_qp *handle, const struct rnic_closure *why, const char *reason)
 {
 	struct soft_qp *qp = soft_qp(handle);
-	struct roce_cq *home = roce_cq(qp->home);
 
 	soft_hold(qp->home);
 	/* What the peer sent before it closed still counts. */
-	for (int left = (int)rte_ring_count(home->inbox); left > 0; left -= ENG_ROCE_BURST)
-		roce_take_inbox(home);
+	roce_catch_up(roce_cq(qp->home));
 	soft_qp_close(qp, why, "%s", reason);
 	soft_release(qp->home);
 }

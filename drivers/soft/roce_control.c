@@ -12,8 +12,10 @@
 #include "roce.h"
 
 /* After a frame the port is polled soon, and then half as often each time. */
-#define BUSY_POLL_NS       (16 * RNIC_NS_PER_US)
-#define IDLE_POLL_NS       RNIC_NS_PER_MS
+#define BUSY_POLL_NS (16 * RNIC_NS_PER_US)
+#define IDLE_POLL_NS RNIC_NS_PER_MS
+/* While owners poll every queue, a look would only interrupt them. */
+#define ATTENDED_POLL_NS   (8 * RNIC_NS_PER_MS)
 #define LINK_UP_CHECK_NS   (100 * RNIC_NS_PER_MS)
 #define LINK_DOWN_CHECK_NS (5 * RNIC_NS_PER_MS)
 /* How long a closing device waits for its peers to confirm disconnections. */
@@ -143,11 +145,11 @@ poll_timer_expired(struct rnic_timer *timer)
 {
 	struct roce_dev *dev = container_of(timer, struct roce_dev, poll_timer);
 	bool busy = poll_queues(dev);
-	uint64_t now = rnic_now_ns();
+	uint64_t now = rnic_now_ns(), longest = dev->unattended ? IDLE_POLL_NS : ATTENDED_POLL_NS;
 
 	if (now >= dev->next_link_check)
 		check_link(dev, now);
-	dev->poll_interval = busy ? BUSY_POLL_NS : RTE_MIN(2 * dev->poll_interval, IDLE_POLL_NS);
+	dev->poll_interval = busy ? BUSY_POLL_NS : RTE_MIN(2 * dev->poll_interval, longest);
 	/* Not `now` itself, so that the loop gets to its descriptors in between. */
 	rnic_loop_set_timer(dev->soft->dev.loop, timer, now + (busy ? 1 : dev->poll_interval));
 }

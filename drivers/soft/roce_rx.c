@@ -214,8 +214,8 @@ take_queue(struct roce_dev *dev, struct roce_queue *queue, struct roce_cq *self)
 	return count;
 }
 
-unsigned int
-roce_take_inbox(struct roce_cq *cq)
+static unsigned int
+take_inbox(struct roce_cq *cq)
 {
 	struct batch batch;
 	unsigned int count =
@@ -258,6 +258,21 @@ roce_await_steering(struct roce_dev *dev)
 	}
 }
 
+void
+roce_catch_up(struct roce_cq *cq)
+{
+	struct roce_dev *dev = cq->dev;
+
+	/* They may have come on another queue than the frame that asks for this. */
+	for (unsigned int i = 0; i < dev->port.queue_count; i++)
+		for (unsigned int taken = 0; taken < ENG_MAX_WINDOW; taken += ENG_ROCE_BURST)
+			if (roce_steer_queue(dev, &dev->queues[i]) < ENG_ROCE_BURST)
+				break;
+	roce_await_steering(dev);
+	for (int left = (int)rte_ring_count(cq->inbox); left > 0; left -= ENG_ROCE_BURST)
+		take_inbox(cq);
+}
+
 static unsigned int
 take_frames(struct roce_cq *cq)
 {
@@ -268,7 +283,7 @@ take_frames(struct roce_cq *cq)
 
 	/* An inbox that others keep full is work enough, unless we fill it ourselves. */
 	if (unlikely(!rte_ring_empty(cq->inbox))) {
-		count = roce_take_inbox(cq);
+		count = take_inbox(cq);
 		if (!rte_ring_empty(cq->inbox) && cq->polls % POLLS_PER_TICK)
 			return count;
 	}
@@ -309,10 +324,10 @@ roce_sleep(struct soft_cq *soft)
 {
 	struct roce_cq *cq = roce_cq(soft);
 
-	/* An answer, or the peer's next request, is likely soon. */
-	if (cq->talked)
+	/* The queue may be unattended now, and an answer is likely soon. */
+	if (cq->was_busy)
 		roce_control_alert(cq->dev);
-	cq->talked = false;
+	cq->was_busy = false;
 	__atomic_store_n(&cq->sleeping, true, __ATOMIC_RELAXED);
 	/* Orders that store before the look at the inbox. Pairs with the fence in pass_to_cq(). */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -322,5 +337,6 @@ roce_sleep(struct soft_cq *soft)
 void
 roce_resume(struct soft_cq *soft)
 {
+	roce_cq(soft)->was_busy = true;
 	__atomic_store_n(&roce_cq(soft)->sleeping, false, __ATOMIC_RELAXED);
 }

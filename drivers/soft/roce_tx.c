@@ -140,7 +140,7 @@ transmit(struct eng_roce_port *port)
 	send_mbufs(cq->dev, cq->queue, mbufs, count);
 	if (count < port->room)
 		rte_mempool_put_bulk(cq->dev->port.pool, port->buffers + count, port->room - count);
-	cq->talked = true;
+	cq->was_busy = true;
 }
 
 void

@@ -38,6 +38,7 @@ unit_tests = {
     'rnicdev': [mock_driver],
     'roce': [roce_sim],
     'roce_network': [roce_sim],
+    'roce_port': [],
     'roce_wire': [],
     'shm': [shm_end],
     'shm_peers': [shm_end],

@@ -94,35 +94,58 @@ roce_has_buffer(struct eng_roce *link, bool urgent)
 	return likely(link->port->count < link->port->room) || roce_port_refill(link, urgent);
 }
 
-/* Starts a frame in the next buffer, which must be there. It is sent only after roce_end(). */
-static __rte_always_inline struct rnic_bth *
-roce_begin(struct eng_roce_port *port, const struct rnic_ib_template *template, uint8_t opcode,
-	   uint32_t psn, bool ack_request)
+/* Whether a buffer is valid, and its address a pointer. */
+static inline bool
+roce_is_plain_memory(const struct eng_qp *qp, const struct rnic_sge *sge, uint32_t access)
 {
-	struct rnic_ib_packet *packet = &port->out[port->count];
-	uint8_t *frame = (uint8_t *)port->buffers[port->count] + port->headroom;
+	return !qp->eng->ops->read &&
+	       eng_region_check(qp, sge->lkey, (uintptr_t)sge->addr, sge->length, access);
+}
+
+static __rte_always_inline struct rnic_bth *
+roce_begin_in(struct eng_roce_port *port, unsigned int slot,
+	      const struct rnic_ib_template *template, uint8_t opcode, uint32_t psn,
+	      bool ack_request)
+{
+	uint8_t *frame = (uint8_t *)port->buffers[slot] + port->headroom;
 	struct rnic_bth *bth = (struct rnic_bth *)(frame + template->layout.bth);
 
-	packet->frame = frame;
-	packet->layout = template->layout;
+	port->out[slot].frame = frame;
+	port->out[slot].layout = template->layout;
 	memcpy(frame, template->bytes, sizeof(template->bytes));
 	bth->opcode = opcode;
 	bth->psn = htobe32((psn & RNIC_IB_24_BITS) | (ack_request ? RNIC_BTH_ACK_REQUEST : 0));
 	return bth;
 }
 
+static __rte_always_inline void
+roce_end_in(struct eng_roce_port *port, unsigned int slot, struct rnic_bth *bth, uint8_t *payload,
+	    uint32_t length)
+{
+	struct rnic_ib_packet *packet = &port->out[slot];
+	uint32_t pad = rnic_ib_pad(length);
+
+	packet->length = (uint16_t)(payload - packet->frame + length + pad + RNIC_ICRC_SIZE);
+	if (pad) {
+		/* What is not padding is the ICRC's place. */
+		memset(payload + length, 0, RNIC_ICRC_SIZE);
+		bth->flags |= pad << RNIC_BTH_PAD_SHIFT;
+	}
+}
+
+/* Starts a frame in the next buffer, which must be there. It is sent only after roce_end(). */
+static __rte_always_inline struct rnic_bth *
+roce_begin(struct eng_roce_port *port, const struct rnic_ib_template *template, uint8_t opcode,
+	   uint32_t psn, bool ack_request)
+{
+	return roce_begin_in(port, port->count, template, opcode, psn, ack_request);
+}
+
 /* The frame's headers end at `payload`, and `length` bytes have been put there. */
 static __rte_always_inline void
 roce_end(struct eng_roce *link, struct rnic_bth *bth, uint8_t *payload, uint32_t length)
 {
-	struct eng_roce_port *port = link->port;
-	struct rnic_ib_packet *packet = &port->out[port->count++];
-	uint32_t pad = rnic_ib_pad(length);
-
-	/* What is not padding is the ICRC's place. */
-	memset(payload + length, 0, RNIC_ICRC_SIZE);
-	bth->flags |= pad << RNIC_BTH_PAD_SHIFT;
-	packet->length = (uint16_t)(payload - packet->frame + length + pad + RNIC_ICRC_SIZE);
+	roce_end_in(link->port, link->port->count++, bth, payload, length);
 	link->counts[ENG_ROCE_TX_PACKETS]++;
 }
 

@@ -60,6 +60,14 @@ data_opcode(uint8_t operation, bool first, bool last)
 	return opcodes[operation][2 * last + first];
 }
 
+static inline size_t
+put_reth(struct rnic_bth *bth, uint64_t addr, uint32_t rkey, uint32_t length)
+{
+	*(struct rnic_reth *)(bth + 1) =
+		(struct rnic_reth){htobe64(addr), htobe32(rkey), htobe32(length)};
+	return sizeof(struct rnic_reth);
+}
+
 static __rte_always_inline struct rnic_bth *
 begin_datagram(struct eng_roce *link, const struct rnic_wr *wr, uint8_t opcode)
 {
@@ -101,8 +109,7 @@ send_data(struct eng_roce *link, uint8_t service, const struct rnic_wr *wr, uint
 	}
 	payload = (uint8_t *)(bth + 1) + info.extra_size;
 	if ((info.traits & RNIC_IB_IS_WRITE) && offset == 0)
-		*(struct rnic_reth *)(bth + 1) = (struct rnic_reth){
-			htobe64(wr->remote_addr), htobe32(wr->rkey), htobe32(total)};
+		put_reth(bth, wr->remote_addr, wr->rkey, total);
 	if (info.traits & (RNIC_IB_HAS_IMM | RNIC_IB_HAS_IETH))
 		rnic_put_be32(payload - sizeof(wr->imm), wr->imm);
 	if (unlikely(wr->flags & RNIC_WR_SOLICITED) && last && wr->opcode != RNIC_OP_WRITE)
@@ -158,9 +165,8 @@ send_fetch(struct eng_roce *link, const struct rnic_wr *wr, uint32_t total)
 						    : RNIC_IB_FETCH_ADD,
 			 next->psn, true);
 	if (wr->opcode == RNIC_OP_READ)
-		*(struct rnic_reth *)(bth + 1) = (struct rnic_reth){
-			htobe64(wr->remote_addr + offset), htobe32(wr->rkey),
-			htobe32(RTE_MIN(total - offset, count << link->mtu_shift))};
+		put_reth(bth, wr->remote_addr + offset, wr->rkey,
+			 RTE_MIN(total - offset, count << link->mtu_shift));
 	else
 		*(struct rnic_atomic_eth *)(bth + 1) =
 			(struct rnic_atomic_eth){htobe64(wr->remote_addr), htobe32(wr->rkey),
@@ -169,6 +175,60 @@ send_fetch(struct eng_roce *link, const struct rnic_wr *wr, uint32_t total)
 	roce_end(link, bth, (uint8_t *)(bth + 1) + rnic_ib_opcodes[bth->opcode].extra_size, 0);
 	roce_step(next, count, packets);
 	return true;
+}
+
+/* Where a request's bytes are, if it is a SEND or WRITE that may go now as one plain copy. */
+static inline const void *
+plain_source(const struct eng_qp *qp, const struct rnic_wr *wr, uint32_t mtu)
+{
+	if ((wr->opcode != RNIC_OP_SEND && wr->opcode != RNIC_OP_WRITE) || wr->list_len ||
+	    (wr->flags & (RNIC_WR_FENCE | RNIC_WR_SOLICITED)) || wr->sge.length - 1 >= mtu)
+		return NULL;
+	if ((wr->flags & RNIC_WR_INLINE) || roce_is_plain_memory(qp, &wr->sge, 0))
+		return wr->sge.addr;
+	return NULL;
+}
+
+/*
+ * The common case, with its state in registers: starts and sends new requests of one packet each,
+ * as far as the buffers at hand reach. Returns how many, which is at most `most`.
+ */
+static uint32_t
+send_plain(struct eng_roce *link, uint32_t most)
+{
+	struct eng_roce_cursor *next = &link->requester.next;
+	struct eng_roce_port *port = link->port;
+	struct eng_sq *sq = &link->qp->sq;
+	const struct rnic_wr *wrs = sq->wrs;
+	const struct rnic_ib_template template = link->template;
+	uint32_t index = (uint32_t)next->index, mask = sq->mask, psn = next->psn, mtu = link->mtu;
+	uint32_t slot = port->count, count;
+
+	most = RTE_MIN(RTE_MIN(most, port->room - slot), (uint32_t)(sq->posted - sq->started));
+	for (count = 0; count < most; count++, slot++) {
+		const struct rnic_wr *wr = &wrs[(index + count) & mask];
+		const void *source = plain_source(link->qp, wr, mtu);
+		bool write = wr->opcode == RNIC_OP_WRITE;
+		uint32_t length = wr->sge.length;
+		struct rnic_bth *bth;
+		uint8_t *payload;
+
+		if (!source)
+			break;
+		bth = roce_begin_in(port, slot, &template,
+				    write ? RNIC_IB_WRITE_ONLY : RNIC_IB_SEND_ONLY, psn + count,
+				    true);
+		payload = (uint8_t *)(bth + 1);
+		if (write)
+			payload += put_reth(bth, wr->remote_addr, wr->rkey, length);
+		memcpy(payload, source, length);
+		roce_end_in(port, slot, bth, payload, length);
+	}
+	port->count = slot;
+	link->counts[ENG_ROCE_TX_PACKETS] += count;
+	next->index = sq->started += count;
+	link->requester.fresh_psn = next->psn += count;
+	return count;
 }
 
 static void
@@ -180,7 +240,7 @@ fill_window(struct eng_roce *link, struct eng_qp *qp)
 	uint32_t end = requester->unacked.psn + window;
 	uint32_t spacing = window >= 4 * ACK_SPACING ? ACK_SPACING : 1;
 
-	for (unsigned int sent = 0; next->index != qp->sq.posted; sent++) {
+	for (uint32_t sent = 0, count; next->index != qp->sq.posted; sent += count) {
 		const struct rnic_wr *wr;
 		uint32_t total;
 
@@ -188,11 +248,16 @@ fill_window(struct eng_roce *link, struct eng_qp *qp)
 			requester->window.limiting = true;
 			break;
 		}
-		if (unlikely(sent == ROCE_TURN_PACKETS)) {
+		if (unlikely(sent >= ROCE_TURN_PACKETS)) {
 			eng_qp_schedule(qp);
 			break;
 		}
-		if (!find_request(link, qp) || !roce_has_buffer(link, false))
+		if (!roce_has_buffer(link, false))
+			break;
+		if (next->index == qp->sq.started && (count = send_plain(link, end - next->psn)))
+			continue;
+		count = 1;
+		if (!find_request(link, qp))
 			break;
 		wr = eng_sq_wr(&qp->sq, next->index);
 		total = eng_sq_tag(&qp->sq, next->index)->length;
