@@ -84,7 +84,7 @@ def await_listener(server: subprocess.Popen[bytes], port: int) -> None:
 def ucx(unit: str, test: str, size: int, *options: str | int, transports: str = UCX_SHM,
         iterations: int | None = None) -> Probe:
     """By default it runs for about as long as rnic-perf does, over shared memory."""
-    count = iterations or (500_000 if unit == "ns" else 4_000_000_000 // (size + 1000))
+    count = iterations or (500_000 if unit == "ns" else 2_500_000_000 // (size + 1000))
 
     def probe() -> float:
         port, cpus = free_port(), two_cpus()

@@ -60,8 +60,9 @@ ROWS = [
         less_is_better=True),
     Row("shm.latency_bare", "ns", SEND_LATENCY, {"bare cache lines": bare_pingpong}, at_most(1.2),
         less_is_better=True),
-    Row("shm.busy_qps", RATE, perf(RATE, "send_bw", 8, "--qps", 1024), {"rnic, 1 QP": SEND_8},
-        at_least(0.5)),
+    # Left to itself, rnic-perf would give many QPs shallower queues and shorter bursts than one.
+    Row("shm.busy_qps", RATE, perf(RATE, "send_bw", 8, "--depth", 128, "--qps", 1024),
+        {"rnic, 1 QP": perf(RATE, "send_bw", 8, "--depth", 128)}, at_least(0.5)),
     Row("shm.empty_poll", "ns", idle("poll_ns", 10_000), {"rnic, 1 QP": idle("poll_ns", 1)},
         at_most(1 / NOISE), less_is_better=True),
     Row("shm.idle_qp", "KiB", idle("kib_per_qp", 1000), {}, at_most(64)),
