@@ -83,10 +83,9 @@ def await_listener(server: subprocess.Popen[bytes], port: int) -> None:
 
 def ucx(unit: str, test: str, size: int, *options: str | int, transports: str = UCX_SHM,
         iterations: int | None = None) -> Probe:
-    """By default it runs for about as long as rnic-perf does, over shared memory."""
-    count = iterations or (500_000 if unit == "ns" else 2_500_000_000 // (size + 1000))
+    """Unless told its iterations, it runs for as long as rnic-perf does."""
 
-    def probe() -> float:
+    def run(count: int) -> dict[str, float]:
         port, cpus = free_port(), two_cpus()
         command = ["env", f"UCX_TLS={transports}", "UCX_NET_DEVICES=lo", "UCX_LOG_LEVEL=error",
                    str(ucx_perftest()), "-p", str(port), "-t", test, *map(str, options)]
@@ -98,7 +97,15 @@ def ucx(unit: str, test: str, size: int, *options: str | int, transports: str = 
             finally:
                 server.kill()
         names, values = (line.split(",") for line in output.splitlines()[-2:])
-        report = {name: float(value) for name, value in zip(names, values)}
+        return {name: float(value) for name, value in zip(names, values)}
+
+    @functools.cache
+    def enough() -> int:
+        trial = run(50_000_000 // (size + 2000) + 10)
+        return int(trial["overall_mr"] * SECONDS) + 10
+
+    def probe() -> float:
+        report = run(iterations or enough())
         if unit == "ns":
             return report["overall_lat"] * 1000
         return in_unit(unit, report["overall_mr"], size)
