@@ -118,7 +118,7 @@ struct shm_rx {
 	uint32_t peer_desk;
 	uint32_t bell;
 	uint32_t patrol_position;
-	uint32_t heat, heat_patrol; /* how often it has had work, since which patrol */
+	uint32_t heat, heat_patrol; /* how many messages it has had, since which patrol */
 	struct rnic_timer rnr;
 	LIST_ENTRY(shm_rx) link;
 };

@@ -56,13 +56,10 @@ shm_progress(struct shm_worker *worker, const struct eng_cq *cq)
 			shm_expect_reply(rx);
 		else if (task->header && !rx->parked)
 			continue;
-		if (task->header ? shm_rx_poll(rx) : shm_tx_poll((struct shm_tx *)task)) {
-			worked = true;
-			/* A lone QP's message goes up at once; its other lane is next. */
-			if (cq->direct != first &&
-			    (eng_cq_satisfied(cq) || worker->task_count <= 2))
-				break;
-		}
+		worked |= task->header ? shm_rx_poll(rx) : shm_tx_poll((struct shm_tx *)task);
+		/* A lone QP's message goes up at once; its other lane is next. */
+		if (eng_cq_satisfied(cq) || (cq->direct != first && worker->task_count <= 2))
+			break;
 	}
 	return worked;
 }

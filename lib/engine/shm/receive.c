@@ -101,7 +101,8 @@ claim_receive(struct shm_rx *rx, bool first_of_turn)
 {
 	struct eng_qp *qp = rx->end.conn->qp;
 
-	if (eng_cq_satisfied(qp->conf.recv_cq) && !first_of_turn)
+	/* The next poll takes it faster than the CQ's ring would. A stall must be ended now. */
+	if (eng_cq_satisfied(qp->conf.recv_cq) && !rx->stalled)
 		return LATER;
 	switch (eng_recv_begin(qp)) {
 	case ENG_RECV_OK:

@@ -18,7 +18,7 @@
 #define TRIM_NS         (250 * RNIC_NS_PER_MS)
 #define SPIN_NS         500
 #define MAX_REST        64
-#define HEAT_TO_UNPARK  4 /* batches between two patrols */
+#define HEAT_TO_UNPARK  4 /* messages between two patrols */
 
 void
 shm_task_start(struct shm_worker *worker, struct shm_task *task)
@@ -78,9 +78,9 @@ set_naps(struct shm_tx *tx, bool naps)
 }
 
 static bool
-heats_up(const struct shm_worker *worker, struct shm_rx *rx)
+heats_up(const struct shm_worker *worker, struct shm_rx *rx, uint32_t messages)
 {
-	rx->heat = rx->heat_patrol == worker->patrols ? rx->heat + 1 : 1;
+	rx->heat = (rx->heat_patrol == worker->patrols ? rx->heat : 0) + RTE_MAX(messages, 1U);
 	rx->heat_patrol = worker->patrols;
 	return worker->hot && rx->heat >= HEAT_TO_UNPARK;
 }
@@ -89,13 +89,14 @@ bool
 shm_rx_poll(struct shm_rx *rx)
 {
 	struct shm_conn *conn = rx->end.conn;
+	uint32_t finished = rx->finished;
 	bool open = shm_running(conn) && !rx->refused;
 	bool worked = open && shm_rx_serve(rx);
 
 	if (likely(open && !rx->parked))
 		return worked;
 	/* The engine calls back when a stalled RC lane can go on; the others may have to drop. */
-	if (worked && heats_up(conn->worker, rx))
+	if (worked && heats_up(conn->worker, rx, rx->finished - finished))
 		set_parked(rx, false);
 	else if (!open || !SHM_LOAD(*rx->task.header) || (rx->stalled && shm_reliable(conn)))
 		shm_task_stop(conn->worker, &rx->task);
