@@ -48,7 +48,7 @@ print_usage(void)
 	     "The EAL options name one device, which talks to itself, or two that reach each "
 	     "other:\n"
 	     "  rnic-selftest -a 01:00.4,class=rdma,ip=192.0.2.1/24 --\n"
-	     "  rnic-selftest --vdev rnic_ibverbs0,dev=mlx5_0 --\n"
+	     "  rnic-selftest --no-pci --vdev rnic_ibverbs0,dev=mlx5_0 --\n"
 	     "A CASE is a name, a group such as \"send\", or a pattern such as \"*.inline\".\n");
 	app_setup_usage(stdout);
 	puts("  --list               list the cases, and run none\n"

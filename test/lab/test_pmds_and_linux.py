@@ -28,20 +28,22 @@ def devices(card):
     """The EAL options that name the PMD's card and Linux's."""
     kind = CARDS[card]
     ip = f",ip={PMD_IP}/24" if kind.ethernet else ""
+    # With no -a, DPDK's own drivers would take the PMD's card.
     return {"pmd": f"-a {Bench.address(PMD_SLOT)},class=rdma{ip}",
-            "linux": f"--vdev rnic_ibverbs0{kind.ibverbs_arguments}"}
+            "linux": f"--no-pci --vdev rnic_ibverbs0{kind.ibverbs_arguments}"}
 
 
 def plans(card):
     """The device that is named first listens."""
     kind, (pmd, linux) = CARDS[card], devices(card).values()
+    beside = linux.removeprefix("--no-pci ")
     both = kind.pmd_caps & kind.linux_caps
     return {
         f"{card}-linux": Plan(f"{linux} -- --light", kind.linux_caps, (), kind.deviations),
         f"{card}-vfio": Plan(f"{pmd} -- --light", kind.pmd_caps, UNDER_VFIO),
-        f"{card}-pmd_to_linux": Plan(f"{linux} {pmd} -- --light", both, INTERWORKING,
+        f"{card}-pmd_to_linux": Plan(f"{beside} {pmd} -- --light", both, INTERWORKING,
                                      kind.deviations),
-        f"{card}-linux_to_pmd": Plan(f"{pmd} {linux} -- --light", both, INTERWORKING,
+        f"{card}-linux_to_pmd": Plan(f"{pmd} {beside} -- --light", both, INTERWORKING,
                                      kind.deviations),
     }
 
@@ -114,7 +116,8 @@ def test_killed_peer_is_noticed(benches, card, victim):
     client = bench.guest.start(f"echo $$ >/run/victim; exec rnic-perf {named[victim]} -- write_bw "
                                f"--size 64 --duration 200 --connect {address}")
     # Linux's end has rnic-perf's control connection, and then the one that carries data.
-    bench.wait_for("(( $(rdma resource show qp | grep -c 'state RTS') == 2 ))")
+    while bench.guest.check("rdma resource show qp").count("state RTS") < 2:
+        assert client.poll(0.2) is None, client.output()
     bench.guest.check("kill -KILL $(cat /run/victim)")
     assert client.wait().returncode == 128 + 9
     done = server.wait()

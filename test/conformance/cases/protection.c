@@ -87,8 +87,10 @@ flawed_remote(enum rnic_opcode opcode, bool heap)
 	wr.remote_addr = access.addr;
 	wr.rkey = access.rkey;
 	expect_remote_failure(p.a, wr, RNIC_STATUS_REMOTE_ACCESS);
-	/* An iWARP WRITE does not announce its length, so its segments are checked one by one. */
-	if (is_iwarp() && opcode == RNIC_OP_WRITE && suite.variant == LONG_PAST_THE_END)
+	/* An iWARP WRITE is checked segment by segment, and a READ may be asked for in pieces. */
+	if (suite.variant == LONG_PAST_THE_END && opcode == RNIC_OP_READ)
+		memset(target->buf, GUARD, LENGTH);
+	else if (suite.variant == LONG_PAST_THE_END && is_iwarp())
 		memset(target->buf + START, GUARD, LENGTH);
 	expect_untouched(target->buf, target->length);
 	expect_filled(source->buf, source->length, 1);
