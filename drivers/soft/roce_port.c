@@ -177,6 +177,19 @@ share_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 	return make_pool(port, info);
 }
 
+/* Some drivers report queues from the outset, but only a configured port can be started. */
+static bool
+starts_as_it_is(uint16_t id)
+{
+	int level = rte_log_get_level(rte_eth_dev_logtype), ret;
+
+	/* ethdev would remark on either answer. */
+	rte_log_set_level(rte_eth_dev_logtype, RTE_MIN((uint32_t)level, RTE_LOG_WARNING));
+	ret = rte_eth_dev_start(id);
+	rte_log_set_level(rte_eth_dev_logtype, (uint32_t)level);
+	return ret == 0;
+}
+
 int
 roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 	       const struct rnic_net_conf *net)
@@ -197,8 +210,7 @@ roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 		return RNIC_FAIL(EIO, "%s: port %u does not describe itself", args->name, port->id);
 	memcpy(port->mac, &mac, RNIC_MAC_SIZE);
 	port->mtu = net->mtu ?: present_mtu;
-	/* Some drivers report queues from the outset, but only a configured port can be started. */
-	if (info.nb_rx_queues && !ports[port->id].configured && rte_eth_dev_start(port->id) == 0)
+	if (info.nb_rx_queues && !ports[port->id].configured && starts_as_it_is(port->id))
 		ret = share_port(port, &info, args, present_mtu);
 	else
 		ret = start_port(port, &info, args);

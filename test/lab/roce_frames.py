@@ -59,7 +59,9 @@ def check_capture(capture: Path, source: str) -> None:
     seen = check_frames(capture, address.packed)
     assert {pad for _, pad in seen} >= {0, 3} and len(seen) >= 8, seen
     ours = f"ip{'v6' * (address.version == 6)}.src == {source}"
+    # RoCEv2 sends a UDP checksum of zero over IPv6 too, as RFC 6935 allows.
     command = ["tshark", "-n", "-r", str(capture), "-o", "ip.check_checksum:TRUE",
+               "-o", "udp.ignore_ipv6_zero_checksum:TRUE",
                *(f"--disable-heuristic={name}" for name in PAYLOAD_GUESSES),
                "-Y", f"{ours} || arp.src.proto_ipv4", "-T", "fields", "-e", "_ws.col.Protocol",
                "-e", "_ws.col.Info", "-e", "_ws.malformed", "-e", "_ws.expert.message"]

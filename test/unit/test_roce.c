@@ -370,6 +370,21 @@ lost_last_packet_costs_no_timeout(void **state __rte_unused)
 }
 
 static void
+qps_take_turns_at_a_full_port(void **state __rte_unused)
+{
+	struct sim_qp *other;
+
+	begin((struct sim_conf){0}, (struct sim_pair_conf){RNIC_QP_UC});
+	other = sim_connect(a->node, b->node, SIM_PAIR_DEFAULTS);
+	for (int i = 0; i < 8; i++)
+		sim_post(a, sim_wr(1, RNIC_OP_WRITE, 0, SIM_MEMORY));
+	sim_post(other, sim_wr(2, RNIC_OP_WRITE, 0, 65536));
+	sim_run(sim, 2 * MS);
+	assert_int_equal(other->eng.sq.retired, 1);
+	assert_in_range(a->eng.sq.retired, 1, 7);
+}
+
+static void
 uc_gives_up_a_message_with_a_gap(void **state __rte_unused)
 {
 	begin((struct sim_conf){0}, (struct sim_pair_conf){RNIC_QP_UC, {PSN}});
@@ -508,6 +523,7 @@ main(void)
 		cmocka_unit_test(sizes_around_the_mtu_and_the_padding),
 		cmocka_unit_test(region_that_goes_during_a_message_is_left_alone),
 		cmocka_unit_test(lost_last_packet_costs_no_timeout),
+		cmocka_unit_test(qps_take_turns_at_a_full_port),
 		cmocka_unit_test(uc_gives_up_a_message_with_a_gap),
 		cmocka_unit_test(datagram_tells_who_sent_it),
 		cmocka_unit_test(invalid_request_gets_a_nak_and_closes_the_qp),

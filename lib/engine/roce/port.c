@@ -10,8 +10,13 @@ static void
 unblock(struct rnic_timer *timer)
 {
 	struct eng_roce_port *port = container_of(timer, struct eng_roce_port, unblock);
-	struct eng_wait *wait;
+	struct eng_wait *wait = TAILQ_FIRST(&port->blocked);
 
+	/* The first may take all the room that there is, so they take turns at being first. */
+	if (wait && (uintptr_t)wait == port->last_served) {
+		eng_wait_leave(wait);
+		eng_wait_join(wait, &port->blocked);
+	}
 	while ((wait = TAILQ_FIRST(&port->blocked))) {
 		eng_wait_leave(wait);
 		eng_qp_schedule(wait->qp);
@@ -45,8 +50,11 @@ roce_port_refill(struct eng_roce *link, bool urgent)
 	/* Those that wait already go first. */
 	if (urgent || TAILQ_EMPTY(&port->blocked))
 		port->room = port->reserve(port, urgent);
-	if (likely(port->room))
+	if (likely(port->room)) {
+		if (!urgent)
+			port->last_served = (uintptr_t)&link->blocked;
 		return true;
+	}
 	eng_wait_join(&link->blocked, &port->blocked);
 	if (!port->unblock.pending)
 		rnic_timer_set(&port->worker->timers, &port->unblock, roce_now(link) + UNBLOCK_NS);
