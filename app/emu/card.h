@@ -148,6 +148,10 @@ void emu_fault(struct emu_dev *dev, const char *format, ...) EMU_PRINTF(2);
 /* Trouble that is not the driver's doing, such as a bad option or no memory. */
 void emu_error(struct emu_dev *dev, const char *format, ...) EMU_PRINTF(2);
 
+/* A card has no way to tell its driver that memory ran out, so these end the process then. */
+void emu_out_of_memory(struct emu_dev *dev) __attribute__((noreturn));
+void *emu_alloc(struct emu_dev *dev, size_t size); /* zeroed; for free() */
+
 /* One line of --trace output, as given. Test emu_tracing() before any costly decoding. */
 void emu_trace(struct emu_dev *dev, const char *format, ...) EMU_PRINTF(2);
 bool emu_tracing(const struct emu_dev *dev);

@@ -12,6 +12,7 @@ emu_server_dep = declare_dependency(
 emu_cards = []
 emu_deps = [emu_server_dep]
 
+subdir('kit')
 subdir('lan')
 subdir('t6')
 

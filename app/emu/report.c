@@ -4,6 +4,7 @@
 #include "device.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 /* A driver that is stuck in a loop must not fill the disk. */
 #define MAX_PRINTED_FAULTS 1000
@@ -40,6 +41,23 @@ emu_error(struct emu_dev *dev, const char *format, ...)
 	va_start(args, format);
 	print_line(dev->log, format, args);
 	va_end(args);
+}
+
+void
+emu_out_of_memory(struct emu_dev *dev)
+{
+	emu_error(dev, "out of memory");
+	exit(EXIT_FAILURE);
+}
+
+void *
+emu_alloc(struct emu_dev *dev, size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (memory == NULL)
+		emu_out_of_memory(dev);
+	return memory;
 }
 
 void

@@ -3,15 +3,22 @@
 #include "lan.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/if_tun.h>
+#include <net/if.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include <rte_common.h>
 
 #include "base/addr.h"
 #include "switch.h"
 
+#define TAP_BURST         64
 #define GATEWAY_HOST_BYTE 254
 #define MAC_STATION_BYTE  4
 #define MAC_PORT_BYTE     5
@@ -39,6 +46,8 @@ _Static_assert(sizeof(struct message) <= SWITCH_MAX_MESSAGE, "a frame must fit a
 
 struct lan {
 	struct emu_switch *sw;
+	struct rnic_loop *loop;
+	struct rnic_watch tap; /* its descriptor is -1 if there is none */
 	const struct lan_ops *ops;
 	void *card;
 };
@@ -48,7 +57,7 @@ receive(void *context, const void *bytes, size_t length, int fd)
 {
 	const struct message *message = bytes;
 	struct lan *lan = context;
-	bool holds_syn = length == HEADER_SIZE + sizeof(message->syn);
+	bool holds_syn = length == HEADER_SIZE + sizeof(message->syn) && lan->ops->syn != NULL;
 
 	if (holds_syn && message->type == MESSAGE_SYN && fd >= 0) {
 		lan->ops->syn(lan->card, &message->syn, fd);
@@ -59,7 +68,7 @@ receive(void *context, const void *bytes, size_t length, int fd)
 	if (holds_syn && message->type == MESSAGE_ACCEPTED)
 		lan->ops->accepted(lan->card, message->syn.cookie, message->syn.mss);
 	else if (length > HEADER_SIZE && length - HEADER_SIZE <= LAN_MAX_FRAME &&
-		 message->type == MESSAGE_FRAME)
+		 message->type == MESSAGE_FRAME && lan->tap.fd < 0)
 		lan->ops->frame(lan->card, message->frame, length - HEADER_SIZE);
 }
 
@@ -75,10 +84,44 @@ allow_many_descriptors(void)
 	}
 }
 
+static void
+tap_ready(struct rnic_watch *tap, uint32_t events)
+{
+	struct lan *lan = container_of(tap, struct lan, tap);
+	uint8_t frame[LAN_MAX_FRAME];
+	ssize_t length;
+
+	if (events & EPOLLERR) /* the tap has been deleted */
+		rnic_loop_remove(lan->loop, tap);
+	for (int i = 0; i < TAP_BURST && (length = read(tap->fd, frame, sizeof(frame))) > 0; i++)
+		if (length <= LAN_MAX_FRAME)
+			lan->ops->frame(lan->card, frame, length);
+}
+
+static bool
+open_tap(struct emu_dev *dev, struct lan *lan, const char *name)
+{
+	struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI};
+
+	/* TUNSETIFF would make one, which nothing is connected to. */
+	if (strlen(name) >= sizeof(request.ifr_name) || if_nametoindex(name) == 0) {
+		emu_error(dev, "there is no tap \"%s\"; make one with: ip tuntap add NAME mode tap",
+			  name);
+		return false;
+	}
+	memcpy(request.ifr_name, name, strlen(name));
+	lan->tap.fd = open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	if (lan->tap.fd >= 0 && ioctl(lan->tap.fd, TUNSETIFF, &request) == 0 &&
+	    rnic_loop_add(lan->loop, &lan->tap, EPOLLIN) == 0)
+		return true;
+	emu_error(dev, "cannot use \"%s\" as a tap: %m", name);
+	return false;
+}
+
 struct lan *
 lan_open(struct emu_dev *dev, const struct lan_ops *ops, void *card)
 {
-	const char *network = emu_option(dev, "network");
+	const char *network = emu_option(dev, "network"), *tap = emu_option(dev, "tap");
 	struct lan *lan;
 	int error;
 
@@ -101,6 +144,12 @@ lan_open(struct emu_dev *dev, const struct lan_ops *ops, void *card)
 	}
 	lan->ops = ops;
 	lan->card = card;
+	lan->loop = emu_loop(dev);
+	lan->tap = (struct rnic_watch){.fd = -1, .ready = tap_ready};
+	if (tap != NULL && !open_tap(dev, lan, tap)) {
+		lan_close(lan);
+		return NULL;
+	}
 	allow_many_descriptors();
 	return lan;
 }
@@ -108,6 +157,10 @@ lan_open(struct emu_dev *dev, const struct lan_ops *ops, void *card)
 void
 lan_close(struct lan *lan)
 {
+	if (lan->tap.fd >= 0) {
+		rnic_loop_remove(lan->loop, &lan->tap);
+		close(lan->tap.fd);
+	}
 	switch_leave(lan->sw);
 	free(lan);
 }
@@ -183,7 +236,10 @@ lan_send(struct lan *lan, const uint8_t *frame, size_t length)
 
 	if (length < RNIC_ETH_SIZE || length > LAN_MAX_FRAME)
 		return;
-	if (rnic_arp_parse(frame, length, &arp) && !arp.is_reply && is_gateway_ip(&arp.target))
+	/* A tap that is down or full loses the frame, as a cable would. */
+	if (lan->tap.fd >= 0)
+		(void)!write(lan->tap.fd, frame, length);
+	else if (rnic_arp_parse(frame, length, &arp) && !arp.is_reply && is_gateway_ip(&arp.target))
 		answer_for_gateway(lan, &arp);
 	else if (!is_gateway_mac(frame))
 		send_frame(lan, station_of(frame), frame, length);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The Ethernet segment of emulated cards that offload TCP.
+ * The Ethernet segment of emulated cards.
  *
  * Frames travel between the emulators on a network as they are. An offloaded connection is a
  * kernel TCP connection on loopback, whose far end goes to the other card along with what the SYN
@@ -8,6 +8,8 @@
  * The segment has one more station, the gateway, which owns every address that ends in 254. It
  * passes a SYN on to the card that has its destination. A SYN for the gateway itself goes to the
  * same port of 127.0.0.1.
+ *
+ * A card that sends nothing but frames may have its cable in a tap instead.
  */
 #ifndef RNIC_EMU_LAN_H
 #define RNIC_EMU_LAN_H
@@ -21,6 +23,11 @@
 #define LAN_OPTION                                                                               \
 	{                                                                                        \
 		"network", "NAME", "join the cards on this network (default: $RNIC_EMU_NETWORK)" \
+	}
+
+#define LAN_TAP_OPTION                                                                 \
+	{                                                                              \
+		"tap", "NAME", "plug the card into this tap, and not into the network" \
 	}
 
 struct lan;
@@ -38,7 +45,8 @@ struct lan_syn {
 struct lan_ops {
 	/* A frame that may be for this card, which filters it. Its own come back too. */
 	void (*frame)(void *card, const uint8_t *frame, size_t length);
-	/* The card closes `fd` unless it takes the connection. Then it calls lan_accept(). */
+	/* For a card that offloads TCP. It closes `fd` unless it takes the connection. Then it
+	 * calls lan_accept(). */
 	void (*syn)(void *card, const struct lan_syn *syn, int fd);
 	void (*accepted)(void *card, uint64_t cookie, uint16_t mss);
 };

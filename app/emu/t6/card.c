@@ -15,23 +15,6 @@
 #define VPD_TAG_RO      0x90
 #define VPD_TAG_END     0x78
 
-void
-t6_out_of_memory(struct t6 *card)
-{
-	emu_error(card->dev, "out of memory");
-	exit(EXIT_FAILURE);
-}
-
-void *
-t6_alloc(struct t6 *card, size_t size)
-{
-	void *memory = calloc(1, size);
-
-	if (memory == NULL)
-		t6_out_of_memory(card);
-	return memory;
-}
-
 static uint8_t *
 put_keyword(uint8_t *at, const char *keyword, const char *text)
 {
@@ -122,11 +105,24 @@ destroy(void *opaque)
 	struct t6 *card = opaque;
 
 	release_all(card);
-	t6_inject_fini(card);
+	emu_inject_fini(&card->injector);
 	rnic_ids_fini(&card->tids);
 	if (card->lan != NULL)
 		lan_close(card->lan);
 	free(card);
+}
+
+static void
+inject(struct emu_injector *injector, enum emu_injection_kind kind)
+{
+	struct t6 *card = container_of(injector, struct t6, injector);
+
+	if (kind == EMU_INJECT_FATAL)
+		t6_firmware_crash(card);
+	else if (kind == EMU_INJECT_REMOVE)
+		card->chip.removed = true;
+	else
+		t6_set_cable(card, kind == EMU_INJECT_LINK_UP);
 }
 
 static bool
@@ -141,7 +137,7 @@ read_options(struct t6 *card)
 	}
 	card->hma_mib = mib;
 	card->warm = emu_option(card->dev, "warm") != NULL;
-	return t6_inject_init(card, emu_option(card->dev, "inject"));
+	return emu_inject_init(&card->injector, card->dev, inject);
 }
 
 static void *
@@ -195,7 +191,7 @@ static const struct emu_option options[] = {
 	LAN_OPTION,
 	{"warm", NULL, "start with the firmware already initialised"},
 	{"hma", "MIB", "ask the driver for this much host memory (T6)"},
-	{"inject", "FAULT@TRIGGER:N,...", "make the card fail; see doc/emulator.md"},
+	EMU_INJECT_OPTION,
 	{NULL, NULL, NULL},
 };
 

@@ -33,8 +33,8 @@ cqe_opcode(uint8_t opcode)
 static void
 post(struct t6_qp *qp, uint32_t cqid, struct t4_cqe *cqe, bool solicited)
 {
-	t6_inject_count(qp->card, T6_TRIGGER_CQE);
-	if (t6_inject_take(qp->card, T6_INJECT_CORRUPT_CQE))
+	emu_inject_count(&qp->card->injector, EMU_TRIGGER_CQE);
+	if (emu_inject_take(&qp->card->injector, EMU_INJECT_CORRUPT_CQE))
 		cqe->len = cqe->stag = cqe->msn = UINT32_MAX;
 	t6_trace_cqe(qp->card, cqid, cqe);
 	t6_post_cqe(qp->card, cqid, cqe, sizeof(*cqe), solicited);

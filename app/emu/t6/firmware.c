@@ -326,12 +326,12 @@ t6_firmware_run(struct t6 *card, union t6_command *cmd)
 	if (size != 0)
 		memset((uint8_t *)cmd + size, 0, sizeof(*cmd) - size);
 	request = *cmd;
-	t6_inject_count(card, T6_TRIGGER_COMMAND);
-	if (t6_halted(card) || t6_inject_take(card, T6_INJECT_TIMEOUT)) {
+	emu_inject_count(&card->injector, EMU_TRIGGER_COMMAND);
+	if (t6_halted(card) || emu_inject_take(&card->injector, EMU_INJECT_TIMEOUT)) {
 		t6_trace_command(card, &request, ETIMEDOUT);
 		return false;
 	}
-	status = t6_inject_take(card, T6_INJECT_ERROR) ? EIO : dispatch(card, cmd);
+	status = emu_inject_take(&card->injector, EMU_INJECT_ERROR) ? EIO : dispatch(card, cmd);
 	t6_trace_command(card, &request, status);
 	cmd->hdr.hi &= ~htobe32(FW_CMD_REQUEST);
 	cmd->hdr.lo &= ~htobe32(FW_CMD_RETVAL);

@@ -9,12 +9,12 @@
 
 /* A whole member, or some bits of one. S is the structure that the list describes. */
 #define WHOLE(name, member, format) {name, AT(S, member), format, UINT64_MAX}
-#define DEC(member)                 WHOLE(#member, member, T6_DECIMAL)
-#define HEX(member)                 WHOLE(#member, member, T6_HEX)
-#define BITS(name, member, mask)    {name, AT(S, member), T6_DECIMAL, mask}
-#define XBITS(name, member, mask)   {name, AT(S, member), T6_HEX, mask}
-#define OPCODE(member, mask)        {"", AT(S, member), T6_HIDDEN, mask}
-#define FIELDS(name, ...)           const struct t6_field name[] = {__VA_ARGS__, {NULL}}
+#define DEC(member)                 WHOLE(#member, member, EMU_DECIMAL)
+#define HEX(member)                 WHOLE(#member, member, EMU_HEX)
+#define BITS(name, member, mask)    {name, AT(S, member), EMU_DECIMAL, mask}
+#define XBITS(name, member, mask)   {name, AT(S, member), EMU_HEX, mask}
+#define OPCODE(member, mask)        {"", AT(S, member), EMU_HIDDEN, mask}
+#define FIELDS(name, ...)           const struct emu_field name[] = {__VA_ARGS__, {NULL}}
 
 #define IQ_RING(ring) \
 	BITS("type", ring.type_to_iqandstindex, FW_IQ_TYPE), \
@@ -30,7 +30,7 @@
 	BITS("iqintcntthresh", ring.iqdroprss_to_iqesize, FW_IQ_IQINTCNTTHRESH), \
 	BITS("iqo", ring.iqdroprss_to_iqesize, FW_IQ_IQO), \
 	BITS("iqesize", ring.iqdroprss_to_iqesize, FW_IQ_IQESIZE), \
-	WHOLE("iqsize", ring.iqsize, T6_DECIMAL), WHOLE("iqaddr", ring.iqaddr, T6_HEX)
+	WHOLE("iqsize", ring.iqsize, EMU_DECIMAL), WHOLE("iqaddr", ring.iqaddr, EMU_HEX)
 #define EQ_RING(ring) \
 	BITS("fetchro", ring.fetchszm_to_iqid, FW_EQ_FETCHRO), \
 	BITS("hostfcmode", ring.fetchszm_to_iqid, FW_EQ_HOSTFCMODE), \
@@ -40,7 +40,7 @@
 	BITS("fbmax", ring.dcaen_to_eqsize, FW_EQ_FBMAX), \
 	BITS("cidxfthresho", ring.dcaen_to_eqsize, FW_EQ_CIDXFTHRESHO), \
 	BITS("cidxfthresh", ring.dcaen_to_eqsize, FW_EQ_CIDXFTHRESH), \
-	BITS("eqsize", ring.dcaen_to_eqsize, FW_EQ_EQSIZE), WHOLE("eqaddr", ring.eqaddr, T6_HEX)
+	BITS("eqsize", ring.dcaen_to_eqsize, FW_EQ_EQSIZE), WHOLE("eqaddr", ring.eqaddr, EMU_HEX)
 
 /* Mailbox commands */
 
@@ -90,10 +90,10 @@ static FIELDS(hma, BITS("mode", mode_to_pcie_params, FW_HMA_CMD_MODE),
 	BITS("eoc", mode_to_pcie_params, FW_HMA_CMD_EOC), BITS("naddr", naddr_size, FW_HMA_CMD_NADDR),
 	BITS("size", naddr_size, FW_HMA_CMD_SIZE),
 	BITS("addr_size", addr_size_pkd, FW_HMA_CMD_ADDR_SIZE));
-static const struct t6_field hma_address[] = {{"phy_address", 0, 8, T6_HEX, UINT64_MAX}, {NULL}};
+static const struct emu_field hma_address[] = {{"phy_address", 0, 8, EMU_HEX, UINT64_MAX}, {NULL}};
 #undef S
 #define S fw_clip_cmd
-static FIELDS(clip, ALLOC, WHOLE("ip", ip, T6_IP));
+static FIELDS(clip, ALLOC, WHOLE("ip", ip, EMU_IP));
 #undef S
 #define S fw_ptp_cmd
 static FIELDS(ptp, HEX(sc), DEC(tm));
@@ -115,13 +115,13 @@ static FIELDS(iq, QUEUE, DEC(iqid), DEC(fl0id), DEC(fl1id), IQ_RING(ring),
 #define S fw_eq_cmd
 static FIELDS(eq, EQ_CMD);
 static FIELDS(eq_eth, EQ_CMD,
-	{"autoequiqe", AT(fw_eq_eth_cmd, autoequiqe_to_viid), T6_DECIMAL, FW_EQ_ETH_CMD_AUTOEQUIQE},
-	{"autoequeqe", AT(fw_eq_eth_cmd, autoequiqe_to_viid), T6_DECIMAL, FW_EQ_ETH_CMD_AUTOEQUEQE},
-	{"viid", AT(fw_eq_eth_cmd, autoequiqe_to_viid), T6_HEX, FW_EQ_ETH_CMD_VIID});
+	{"autoequiqe", AT(fw_eq_eth_cmd, autoequiqe_to_viid), EMU_DECIMAL, FW_EQ_ETH_CMD_AUTOEQUIQE},
+	{"autoequeqe", AT(fw_eq_eth_cmd, autoequiqe_to_viid), EMU_DECIMAL, FW_EQ_ETH_CMD_AUTOEQUEQE},
+	{"viid", AT(fw_eq_eth_cmd, autoequiqe_to_viid), EMU_HEX, FW_EQ_ETH_CMD_VIID});
 #undef S
 #define S fw_port_cmd
 static FIELDS(port, BITS("portid", hdr.hi, FW_PORT_CMD_PORTID),
-	XBITS("action", hdr.lo, FW_PORT_CMD_ACTION), WHOLE("rcap32", l1cfg32.rcap32, T6_HEX));
+	XBITS("action", hdr.lo, FW_PORT_CMD_ACTION), WHOLE("rcap32", l1cfg32.rcap32, EMU_HEX));
 #undef S
 #define S fw_vi_cmd
 static FIELDS(vi, FUNCTION, ALLOC, XBITS("viid", type_viid, FW_CMD_VIID),
@@ -130,7 +130,7 @@ static FIELDS(vi, FUNCTION, ALLOC, XBITS("viid", type_viid, FW_CMD_VIID),
 #define S fw_vi_mac_exact
 static FIELDS(exact_mac, BITS("valid", valid_to_idx, FW_VI_MAC_CMD_VALID),
 	BITS("smac_result", valid_to_idx, FW_VI_MAC_CMD_SMAC_RESULT),
-	XBITS("idx", valid_to_idx, FW_VI_MAC_CMD_IDX), WHOLE("macaddr", macaddr, T6_MAC));
+	XBITS("idx", valid_to_idx, FW_VI_MAC_CMD_IDX), WHOLE("macaddr", macaddr, EMU_MAC));
 #undef S
 #define S fw_vi_rxmode_cmd
 static FIELDS(rxmode, VIID, BITS("mtu", mtu_to_vlanexen, FW_VI_RXMODE_CMD_MTU),
@@ -141,7 +141,7 @@ static FIELDS(rxmode, VIID, BITS("mtu", mtu_to_vlanexen, FW_VI_RXMODE_CMD_MTU),
 #undef S
 #define S fw_rss_ind_tbl_cmd
 static FIELDS(rss_table, VIID, DEC(niqid), DEC(startidx));
-static const struct t6_field rss_word[] = {{"iq", 0, 4, T6_HEX, UINT64_MAX}, {NULL}};
+static const struct emu_field rss_word[] = {{"iq", 0, 4, EMU_HEX, UINT64_MAX}, {NULL}};
 #undef S
 #define S fw_rss_vi_config_cmd
 static FIELDS(rss_config, VIID, BITS("defaultq", defaultq_to_udpen, FW_RSS_VI_CONFIG_CMD_DEFAULTQ),
@@ -154,7 +154,7 @@ static FIELDS(rss_config, VIID, BITS("defaultq", defaultq_to_udpen, FW_RSS_VI_CO
 
 #define COMMAND(name, ...) [FW_##name##_CMD] = {#name, __VA_ARGS__}
 
-const struct t6_layout t6_command_layouts[256] = {
+const struct emu_layout t6_command_layouts[256] = {
 	COMMAND(HELLO, hello), COMMAND(BYE, NULL), COMMAND(RESET, reset), COMMAND(INITIALIZE, NULL),
 	COMMAND(DEVLOG, NULL), COMMAND(LDST, ldst), COMMAND(CAPS_CONFIG, caps),
 	COMMAND(PFVF, function), COMMAND(CLIP, clip), COMMAND(PTP, ptp), COMMAND(IQ, iq),
@@ -169,8 +169,8 @@ const struct t6_layout t6_command_layouts[256] = {
 
 /* Work requests */
 
-#define COOKIE  {"cookie", AT(work_request_hdr, cookie), T6_OPAQUE, UINT64_MAX}
-#define IMMDLEN {"immdlen", AT(work_request_hdr, hi), T6_DECIMAL, FW_WR_IMMDLEN}
+#define COOKIE  {"cookie", AT(work_request_hdr, cookie), EMU_OPAQUE, UINT64_MAX}
+#define IMMDLEN {"immdlen", AT(work_request_hdr, hi), EMU_DECIMAL, FW_WR_IMMDLEN}
 
 #define S work_request_hdr
 FIELDS(t6_work_header, OPCODE(hi, FW_WR_OP), BITS("compl", hi, FW_WR_COMPL),
@@ -189,14 +189,14 @@ static FIELDS(tx_data, IMMDLEN, DEC(plen), BITS("shove", tunnel_to_proxy, FW_OFL
 #define S fw_eth_tx_pkt_wr
 static FIELDS(tx_pkt, IMMDLEN, XBITS("opcode", c.ctrl0, TXPKT_OPCODE),
 	BITS("intf", c.ctrl0, TXPKT_INTF), BITS("pf", c.ctrl0, TXPKT_PF),
-	WHOLE("len", c.len, T6_DECIMAL), BITS("l4csum_dis", c.ctrl1, TXPKT_L4CSUM_DIS),
+	WHOLE("len", c.len, EMU_DECIMAL), BITS("l4csum_dis", c.ctrl1, TXPKT_L4CSUM_DIS),
 	BITS("ipcsum_dis", c.ctrl1, TXPKT_IPCSUM_DIS), BITS("csum_type", c.ctrl1, TXPKT_CSUM_TYPE),
 	BITS("vlan_vld", c.ctrl1, TXPKT_VLAN_VLD), BITS("vlan", c.ctrl1, TXPKT_VLAN));
 #undef S
 #define S ulp_mem_io
 static FIELDS(mem_write, COOKIE, XBITS("cmd", cmd, ULPTX_CMD), BITS("imm", cmd, T5_ULP_MEMIO_IMM),
-	WHOLE("ulp_len16", len16, T6_DECIMAL), DEC(dlen), XBITS("addr", lock_addr, ULP_MEMIO_ADDR),
-	XBITS("sc_cmd", idata.cmd_more, ULPTX_CMD), WHOLE("sc_len", idata.len, T6_DECIMAL));
+	WHOLE("ulp_len16", len16, EMU_DECIMAL), DEC(dlen), XBITS("addr", lock_addr, ULP_MEMIO_ADDR),
+	XBITS("sc_cmd", idata.cmd_more, ULPTX_CMD), WHOLE("sc_len", idata.len, EMU_DECIMAL));
 #undef S
 #define S fw_ri_tpte
 FIELDS(t6_tpt_entry, BITS("valid", valid_to_pdid, FW_RI_TPTE_VALID),
@@ -218,21 +218,21 @@ FIELDS(t6_ri_eq, DEC(restype), DEC(op), DEC(qid), EQ_RING(eq));
 #define S fw_ri_wr
 #define INIT(member, format) WHOLE(#member, init.member, format)
 static FIELDS(ri_init, COOKIE, BITS("mpareqbit", init.mpareqbit_p2ptype, FW_RI_WR_MPAREQBIT),
-	BITS("p2ptype", init.mpareqbit_p2ptype, FW_RI_WR_P2PTYPE), INIT(mpa_attrs, T6_HEX),
-	INIT(qp_caps, T6_HEX), INIT(nrqe, T6_DECIMAL), INIT(pdid, T6_DECIMAL), INIT(qpid, T6_DECIMAL),
-	INIT(sq_eqid, T6_DECIMAL), INIT(rq_eqid, T6_DECIMAL), INIT(scqid, T6_DECIMAL),
-	INIT(rcqid, T6_DECIMAL), INIT(ord_max, T6_DECIMAL), INIT(ird_max, T6_DECIMAL),
-	INIT(iss, T6_DECIMAL), INIT(irs, T6_DECIMAL), INIT(hwrqsize, T6_DECIMAL),
-	INIT(hwrqaddr, T6_HEX), WHOLE("rtr_opcode", init.read.hdr.opcode, T6_HEX),
-	WHOLE("rtr_len16", init.read.hdr.len16, T6_DECIMAL));
+	BITS("p2ptype", init.mpareqbit_p2ptype, FW_RI_WR_P2PTYPE), INIT(mpa_attrs, EMU_HEX),
+	INIT(qp_caps, EMU_HEX), INIT(nrqe, EMU_DECIMAL), INIT(pdid, EMU_DECIMAL), INIT(qpid, EMU_DECIMAL),
+	INIT(sq_eqid, EMU_DECIMAL), INIT(rq_eqid, EMU_DECIMAL), INIT(scqid, EMU_DECIMAL),
+	INIT(rcqid, EMU_DECIMAL), INIT(ord_max, EMU_DECIMAL), INIT(ird_max, EMU_DECIMAL),
+	INIT(iss, EMU_DECIMAL), INIT(irs, EMU_DECIMAL), INIT(hwrqsize, EMU_DECIMAL),
+	INIT(hwrqaddr, EMU_HEX), WHOLE("rtr_opcode", init.read.hdr.opcode, EMU_HEX),
+	WHOLE("rtr_len16", init.read.hdr.len16, EMU_DECIMAL));
 static FIELDS(ri_fini, COOKIE, OPCODE(type, UINT8_MAX));
 static FIELDS(ri_terminate, COOKIE, OPCODE(type, UINT8_MAX),
-	WHOLE("immdlen", terminate.immdlen, T6_DECIMAL),
-	WHOLE("layer_etype", terminate.termmsg[0], T6_HEX),
-	WHOLE("ecode", terminate.termmsg[1], T6_HEX));
+	WHOLE("immdlen", terminate.immdlen, EMU_DECIMAL),
+	WHOLE("layer_etype", terminate.termmsg[0], EMU_HEX),
+	WHOLE("ecode", terminate.termmsg[1], EMU_HEX));
 #undef S
 
-const struct t6_layout t6_ri_layouts[3] = {
+const struct emu_layout t6_ri_layouts[3] = {
 	[FW_RI_TYPE_INIT] = {"RI_INIT", ri_init},
 	[FW_RI_TYPE_FINI] = {"RI_FINI", ri_fini},
 	[FW_RI_TYPE_TERMINATE] = {"RI_TERMINATE", ri_terminate},
@@ -241,11 +241,11 @@ const struct t6_layout t6_ri_layouts[3] = {
 /* WQEs and CQEs. Drivers leave a WQE's reserved bytes as they find them. */
 
 #define S fw_ri_wqe_hdr
-FIELDS(t6_wqe_header, OPCODE(opcode, UINT8_MAX), HEX(flags), WHOLE("wrid", wrid, T6_OPAQUE),
+FIELDS(t6_wqe_header, OPCODE(opcode, UINT8_MAX), HEX(flags), WHOLE("wrid", wrid, EMU_OPAQUE),
 	DEC(len16));
 #undef S
 #define S fw_ri_data
-FIELDS(t6_inline_data, WHOLE("data", op, T6_HEX), DEC(nsge), DEC(immdlen));
+FIELDS(t6_inline_data, WHOLE("data", op, EMU_HEX), DEC(nsge), DEC(immdlen));
 #undef S
 #define S fw_ri_sge
 FIELDS(t6_sge, HEX(stag), DEC(len), HEX(to));
@@ -263,10 +263,10 @@ static FIELDS(rdma_read, HEX(stag_sink), HEX(to_sink_hi), HEX(to_sink_lo), DEC(p
 #define S t4_cqe
 FIELDS(t6_cqe, BITS("qpid", header, CQE_QPID), BITS("type", header, CQE_TYPE),
 	BITS("opcode", header, CQE_OPCODE), XBITS("status", header, CQE_STATUS), DEC(len), HEX(stag),
-	DEC(msn), WHOLE("cidx", cidx, T6_OPAQUE), HEX(imm_data32));
+	DEC(msn), WHOLE("cidx", cidx, EMU_OPAQUE), HEX(imm_data32));
 #undef S
 
-const struct t6_layout t6_work_layouts[256] = {
+const struct emu_layout t6_work_layouts[256] = {
 	[FW_FLOWC_WR] = {"FLOWC", flowc, mnemval, AT(fw_flowc_wr, mnemval[0])},
 	[FW_OFLD_TX_DATA_WR] = {"TX_DATA", tx_data, .payload_at = sizeof(struct fw_ofld_tx_data_wr)},
 	[FW_ETH_TX_PKT_WR] = {"ETH_TX_PKT", tx_pkt, .payload_at = sizeof(struct fw_eth_tx_pkt_wr)},
@@ -283,8 +283,8 @@ const struct t6_layout t6_work_layouts[256] = {
 #define REQUEST(id) IMMDLEN, COOKIE, OPCODE(ot, CPL_OPCODE), id
 #define TID         BITS("tid", ot, CPL_TID)
 #define ATID        BITS("qid", ot, TID_QID), BITS("tid", ot, TID_TID)
-#define TUPLE       DEC(local_port), DEC(peer_port), WHOLE("local_ip", local_ip, T6_IP), \
-	WHOLE("peer_ip", peer_ip, T6_IP)
+#define TUPLE       DEC(local_port), DEC(peer_port), WHOLE("local_ip", local_ip, EMU_IP), \
+	WHOLE("peer_ip", peer_ip, EMU_IP)
 #define OPTIONS \
 	BITS("mss_idx", opt0, OPT0_MSS_IDX), BITS("keep_alive", opt0, OPT0_KEEP_ALIVE), \
 	BITS("wnd_scale", opt0, OPT0_WND_SCALE), BITS("l2t_idx", opt0, OPT0_L2T_IDX), \
@@ -307,7 +307,7 @@ static FIELDS(plain_request, REQUEST(TID));
 #undef S
 #define S cpl_l2t_write_req
 static FIELDS(l2t_write, REQUEST(ATID), BITS("noreply", params, L2T_W_NOREPLY),
-	BITS("port", params, L2T_W_PORT), DEC(l2t_idx), DEC(vlan), WHOLE("dst_mac", dst_mac, T6_MAC));
+	BITS("port", params, L2T_W_PORT), DEC(l2t_idx), DEC(vlan), WHOLE("dst_mac", dst_mac, EMU_MAC));
 #undef S
 #define S cpl_t5_act_open_req
 static FIELDS(act_open, ACT_OPEN);
@@ -366,12 +366,12 @@ static FIELDS(rx_pkt, BITS("iff", info, RX_PKT_IFF), BITS("vlan_ex", info, RX_PK
 static FIELDS(egr_update, BITS("eq", ot, CPL_TID), DEC(cidx));
 #undef S
 #define S cpl_fw6_msg
-static FIELDS(fw6_msg, DEC(type), WHOLE("hi", wr_rpl.hi, T6_HEX), WHOLE("lo", wr_rpl.lo, T6_HEX));
+static FIELDS(fw6_msg, DEC(type), WHOLE("hi", wr_rpl.hi, EMU_HEX), WHOLE("lo", wr_rpl.lo, EMU_HEX));
 #undef S
 
 #define CPL(name, fields) [CPL_##name] = {#name, fields}
 
-const struct t6_layout t6_cpl_layouts[256] = {
+const struct emu_layout t6_cpl_layouts[256] = {
 	CPL(L2T_WRITE_REQ, l2t_write), CPL(ACT_OPEN_REQ, act_open), CPL(ACT_OPEN_REQ6, act_open6),
 	CPL(PASS_OPEN_REQ, pass_open), CPL(PASS_OPEN_REQ6, pass_open6),
 	CPL(CLOSE_LISTSRV_REQ, close_listsrv), CPL(PASS_ACCEPT_RPL, pass_accept_rpl),

@@ -247,7 +247,7 @@ t6_vi_enable_cmd(struct t6 *card, union t6_command *cmd)
 	if (port->receives || port->transmits) {
 		port->trained = true;
 		announce_link(card, port - card->chip.ports);
-		t6_inject_start_clock(card);
+		emu_inject_start_clock(&card->injector);
 	}
 	return 0;
 }

@@ -82,7 +82,7 @@ t6_iq_create(struct t6 *card, uint32_t id, const struct fw_iq_ring *ring)
 	error = check_ring(card, iq.address, entries * iq.entry_size);
 	if (error != 0)
 		return error;
-	card->chip.iqs[id] = memcpy(t6_alloc(card, sizeof(iq)), &iq, sizeof(iq));
+	card->chip.iqs[id] = memcpy(emu_alloc(card->dev, sizeof(iq)), &iq, sizeof(iq));
 	STAILQ_INIT(&card->chip.iqs[id]->backlog);
 	return 0;
 }
@@ -113,7 +113,7 @@ t6_eq_create(struct t6 *card, uint32_t id, enum t6_eq_kind kind, const struct fw
 	if (error != 0)
 		return error;
 	t6_eq_destroy(card, id);
-	card->chip.eqs[id] = memcpy(t6_alloc(card, sizeof(eq)), &eq, sizeof(eq));
+	card->chip.eqs[id] = memcpy(emu_alloc(card->dev, sizeof(eq)), &eq, sizeof(eq));
 	return 0;
 }
 

@@ -32,11 +32,11 @@ t6_rdma_init(struct t6 *card)
 					   .run_local = t6_qp_run_refusal};
 	struct t6_rdma *rdma = &card->rdma;
 
-	rdma->memory = t6_alloc(card, T6_PBL_START + T6_PBL_SIZE - T6_STAG_START);
+	rdma->memory = emu_alloc(card->dev, T6_PBL_START + T6_PBL_SIZE - T6_STAG_START);
 	rdma->buffers = eng_iwarp_buffers_create();
 	if (rdma->buffers == NULL || eng_init(&rdma->engine, &ops, T6_STAGS) < 0 ||
 	    eng_cq_init(&rdma->completions, 0) < 0)
-		t6_out_of_memory(card);
+		emu_out_of_memory(card->dev);
 	rdma->completions.deliver = t6_qp_deliver;
 	eng_worker_init(&rdma->worker);
 	TAILQ_INIT(&rdma->busy);
@@ -235,7 +235,7 @@ static struct t6_qp *
 create_qp(struct t6_conn *conn, const struct fw_ri_init *init)
 {
 	struct t6 *card = conn->card;
-	struct t6_qp *qp = t6_alloc(card, sizeof(*qp));
+	struct t6_qp *qp = emu_alloc(card->dev, sizeof(*qp));
 	struct eng_qp_conf conf = {
 		.worker = &card->rdma.worker,
 		.send_cq = &card->rdma.completions,
@@ -251,7 +251,7 @@ create_qp(struct t6_conn *conn, const struct fw_ri_init *init)
 	};
 
 	if (eng_qp_init(&card->rdma.engine, &qp->engine, &conf) < 0)
-		t6_out_of_memory(card);
+		emu_out_of_memory(card->dev);
 	qp->engine.initiator_depth = be32toh(init->ord_max);
 	qp->engine.responder_depth = be32toh(init->ird_max);
 	qp->engine.remote_access =
@@ -297,7 +297,7 @@ enter_rdma_mode(struct t6_conn *conn, const struct fw_ri_init *init)
 		return 0;
 	}
 	if (eng_iwarp_start(&qp->engine, &conf, &conn->link) < 0)
-		t6_out_of_memory(conn->card);
+		emu_out_of_memory(conn->card->dev);
 	conn->input = T6_INPUT_RDMA;
 	t6_qp_ready(qp, EPOLLIN | EPOLLOUT | (conn->hung_up ? EPOLLRDHUP : 0));
 	t6_qp_fetch(qp);

@@ -152,7 +152,7 @@ new_message(struct t6 *card, uint32_t iqid, uint8_t type, size_t length)
 		iq->stopped = true;
 		return NULL;
 	}
-	message = t6_alloc(card, sizeof(*message) + length);
+	message = emu_alloc(card->dev, sizeof(*message) + length);
 	message->type = type;
 	message->length = length;
 	STAILQ_INSERT_TAIL(&iq->backlog, message, link);

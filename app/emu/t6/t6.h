@@ -9,7 +9,7 @@
  *   ethernet.c                      frames
  *   tcp_listen.c, tcp_open.c, tcp.c offloaded connections
  *   memory.c, rdma.c, wqe.c, cqe.c  regions, QPs and their requests, on lib/engine
- *   trace.c, layouts.c, inject.c    --trace and --inject
+ *   trace.c, layouts.c              --trace
  */
 #ifndef RNIC_EMU_T6_H
 #define RNIC_EMU_T6_H
@@ -27,7 +27,7 @@
 #include "cxgb4/hw/params.h"
 #include "cxgb4/hw/port.h"
 #include "cxgb4/hw/regs.h"
-#include "inject.h"
+#include "kit/inject.h"
 #include "lan/lan.h"
 #include "rdma.h"
 #include "rings.h"
@@ -143,7 +143,7 @@ struct t6 {
 	bool cable_out;
 	uint32_t connections_made;
 	uint8_t vpd[T6_VPD_SIZE];
-	struct t6_injector injector;
+	struct emu_injector injector;
 	struct rnic_ids tids;
 	struct t6_rdma rdma;
 	struct t6_chip chip;
@@ -177,10 +177,6 @@ t6_in_range(uint32_t value, uint32_t start, uint32_t count)
 
 /* card.c */
 
-/* The chip cannot run out of memory, so the emulator ends if it does. */
-__attribute__((noreturn)) void t6_out_of_memory(struct t6 *card);
-/* Zeroed, and never NULL. */
-void *t6_alloc(struct t6 *card, size_t size);
 /* As after power-on, but with the firmware uninitialised even on a warm card. */
 void t6_reset_chip(struct t6 *card);
 

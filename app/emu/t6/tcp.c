@@ -32,7 +32,7 @@ t6_conn_create(struct t6 *card)
 
 	if (rnic_ids_take(&card->tids, &tid) < 0)
 		return NULL;
-	conn = card->chip.conns[tid] = t6_alloc(card, sizeof(*conn));
+	conn = card->chip.conns[tid] = emu_alloc(card->dev, sizeof(*conn));
 	conn->card = card;
 	conn->tid = tid;
 	conn->watch = (struct rnic_watch){.fd = -1, .ready = socket_ready};

@@ -179,7 +179,7 @@ add_listener(struct t6 *card, const struct t6_listener *wanted)
 
 	if (rival != NULL && rnic_addr_same_ip(&rival->addr, &wanted->addr))
 		return CPL_ERR_CONN_EXIST;
-	listener = memcpy(t6_alloc(card, sizeof(*listener)), wanted, sizeof(*listener));
+	listener = memcpy(emu_alloc(card->dev, sizeof(*listener)), wanted, sizeof(*listener));
 	card->chip.listeners[listener->stid - T6_STID_START] = listener;
 	if (!rnic_addr_is_any(&listener->addr))
 		expose(listener, &listener->addr);

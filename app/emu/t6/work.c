@@ -65,7 +65,7 @@ t6_work_run(struct t6 *card, struct t6_eq *eq)
 	struct t6_work work;
 
 	while (!t6_halted(card) && t6_eq_fetch(card, eq, &work) > 0) {
-		t6_inject_count(card, T6_TRIGGER_REQUEST);
+		emu_inject_count(&card->injector, EMU_TRIGGER_REQUEST);
 		dispatch(card, &work);
 		t6_eq_report(card, &work);
 	}
