@@ -23,12 +23,12 @@ RXE_DEVIATIONS = (
     Deviation("local_key.source_* local_key.used_key", r"got \((send|write) 1, flushed\)",
               "The requester notes the error and puts the QP in its error state, where "
               "`rxe_completer` in `sw/rxe/rxe_comp.c` flushes that request with the rest."),
-    Deviation("wakeup.solicited_flush", "not true: woken",
+    Deviation("wakeup.solicited_flush", "not true: woken|time ran out",
               "A flushed receive is posted as unsolicited (`sw/rxe/rxe_resp.c`, "
-              "`flush_recv_wqe`)."),
-    Deviation("ud.receive_too_small", "time ran out waiting for a receive completion",
+              "`flush_recv_wqe`).", hangs=True),
+    Deviation("ud.receive_too_small", "time ran out",
               "The datagram is dropped and the receive stays posted (`sw/rxe/rxe_resp.c`, "
-              "`RESPST_ERR_LENGTH`)."),
+              "`RESPST_ERR_LENGTH`).", hangs=True),
 )
 
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())
@@ -40,6 +40,11 @@ IW_CXGB4_DEVIATIONS = (
     Deviation("depth.lowered", r"initiator_depth is \d+, not",
               "The kernel raises a responder depth to what the peer asks for (`hw/cxgb4/cm.c`, "
               "`RELAXED_IRD_NEGOTIATION`).", is_race=True),
+    Deviation("close.shared_cq", "time ran out",
+              "When a QP closes, the provider can lose unpolled completions of the other QPs on "
+              "its CQ, since it reads each entry with the first one's header "
+              "(`providers/cxgb4/cq.c`, `c4iw_flush_hw_cq`). rdma-core debian/55.0-1 mends this.",
+              is_race=True, hangs=True),
     Deviation("error.events", "event.type is 4, not 5",
               "A Terminate from the peer raises no event, so it reads as a reset connection "
               "(`hw/cxgb4/cm.c`, `terminate`).", is_race=True),

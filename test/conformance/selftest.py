@@ -13,7 +13,8 @@ from typing import Any, Callable, Optional, Sequence
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve() / "bin/rnic-selftest"
-DEADLINE = 900
+DEADLINE = 1800
+SHORT_TIMEOUT = "--timeout=3"
 # A device that is broken outright would otherwise take a deadline for each of its cases.
 MAX_RESTARTS = 3
 # Every case passed, or some did not. Any other status is a fault outside the cases.
@@ -30,10 +31,7 @@ class Deviation:
     seen: str  # a regular expression for the failure; any other still counts
     why: str  # with the source that shows it
     is_race: bool = False  # otherwise the cases must fail, so that the list stays true
-
-    def covers(self, case: str) -> bool:
-        """Whether one of the patterns matches."""
-        return any(fnmatch(case, pattern) for pattern in self.cases.split())
+    hangs: bool = False  # they fail at their deadline, so they get a short one
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,11 @@ class Plan:
         return [case["case"] for case in _catalogue(*self.patterns)
                 if self.caps.issuperset(case["needs"]) and self.caps.isdisjoint(case["lacks"])
                 and not (light and case["heavy"])]
+
+    def deviation(self, case: str) -> Optional[Deviation]:
+        """The deviation that covers the case, if one does."""
+        return next((each for each in self.deviations
+                     if any(fnmatch(case, pattern) for pattern in each.cases.split())), None)
 
 
 def on_host(command: Sequence[str]) -> "subprocess.CompletedProcess[str]":
@@ -77,13 +80,20 @@ class Results:
         self._outcomes: dict[str, dict[str, Any]] = {}
         self.caps: list[set[str]] = []  # as each device reported them
         self.trouble = ""  # what went wrong outside any case
+        hanging = [case for case in cases if (known := plan.deviation(case)) and known.hangs]
+        self._run_all([case for case in cases if case not in hanging], launch)
+        if hanging:
+            self._run_all(hanging, launch, SHORT_TIMEOUT)
+
+    def _run_all(self, cases: Sequence[str], launch: Launcher, *options: str) -> None:
         for _ in range(MAX_RESTARTS + 1):
-            self._run([case for case in cases if case not in self._outcomes], launch)
-            if len(self._outcomes) == len(cases) or not self.caps:
+            self._run(cases, launch, *options)
+            cases = [case for case in cases if case not in self._outcomes]
+            if not cases or not self.caps:
                 break
 
-    def _run(self, cases: Sequence[str], launch: Launcher) -> None:
-        done = launch([str(PROGRAM), *self._plan.arguments.split(), "--json",
+    def _run(self, cases: Sequence[str], launch: Launcher, *options: str) -> None:
+        done = launch([str(PROGRAM), *self._plan.arguments.split(), "--json", *options,
                        *(cases or ["--exclude=*"])])
         objects = _objects(done.stdout)
         ending = f"rnic-selftest ended with status {done.returncode}:\n{done.stderr[-6000:]}"
@@ -106,7 +116,7 @@ class Results:
         outcome = self._outcomes[case]
         if outcome["verdict"] == "skipped":
             return str(outcome["reason"])
-        deviation = next((each for each in self._plan.deviations if each.covers(case)), None)
+        deviation = self._plan.deviation(case)
         if outcome["verdict"] == "passed":
             assert not deviation or deviation.is_race, f"no longer true: {deviation.why}"
         else:

@@ -9,13 +9,9 @@ from selftest import Plan
 from selftest_suite import Suite
 
 DEVICE = "--vdev rnic_ibverbs0"
-HANGS = ("wakeup.solicited_flush", "ud.receive_too_small")
 
 suite = Suite({
-    "rxe": Plan(f"{DEVICE} -- --light", RXE, [f"--exclude={case}" for case in HANGS],
-                RXE_DEVIATIONS),
-    # These wait for what rxe never does.
-    "rxe-silent": Plan(f"{DEVICE} -- --light --timeout 2", RXE, HANGS, RXE_DEVIATIONS),
+    "rxe": Plan(f"{DEVICE} -- --light", RXE, (), RXE_DEVIATIONS),
     "rxe-ipv6": Plan(f"{DEVICE},dev=RXE0,ip=2001:db8::1,dscp=26 -- --light", RXE,
                      ["connect.states", "endpoint.connect", "ud.reply"]),
 })
