@@ -17,7 +17,7 @@
 struct batch {
 	unsigned int count;
 	struct rte_mbuf *mbufs[ENG_ROCE_BURST];
-	struct roce_qp *qps[ENG_ROCE_BURST];
+	struct roce_qp *qps[ENG_ROCE_BURST]; /* not set for a packet that repeats */
 	struct rnic_ib_packet packets[ENG_ROCE_BURST];
 };
 
@@ -154,12 +154,19 @@ sort(struct roce_dev *dev, struct roce_cq *self, struct batch *batch, unsigned i
 
 	for (unsigned int i = 0; i < count; i++) {
 		struct rte_mbuf *mbuf = batch->mbufs[i];
-		struct roce_cq *home = classify(dev, mbuf, &batch->packets[kept]);
+		struct rnic_ib_packet *packet = &batch->packets[kept];
+		struct roce_cq *home;
 
+		if (kept && rnic_roce_parse_repeat(packet - 1, rte_pktmbuf_mtod(mbuf, uint8_t *),
+						   mbuf->data_len, packet)) {
+			batch->mbufs[kept++] = mbuf;
+			continue;
+		}
+		home = classify(dev, mbuf, packet);
 		if (unlikely(!home))
 			continue;
 		if (likely(home == self)) {
-			batch->qps[kept] = dev->routes[rnic_ib_dest_qp(&batch->packets[kept])].qp;
+			batch->qps[kept] = dev->routes[rnic_ib_dest_qp(packet)].qp;
 			batch->mbufs[kept++] = mbuf;
 			continue;
 		}
@@ -179,12 +186,14 @@ static void
 handle(struct roce_cq *cq, struct batch *batch)
 {
 	rnic_ib_verify_burst(batch->packets, batch->count);
-	for (unsigned int i = 0; i < batch->count; i++) {
+	for (unsigned int i = 0, end; i < batch->count; i = end) {
 		struct roce_qp *qp = batch->qps[i];
 
+		for (end = i + 1; end < batch->count && batch->packets[end].repeats;)
+			end++;
 		/* The peer's first packet may overtake its RTU, and the program may want to answer.
 		 */
-		if (eng_roce_input(&cq->port, &qp->link, &batch->packets[i]) &&
+		if (eng_roce_input_run(&cq->port, &qp->link, &batch->packets[i], end - i) &&
 		    unlikely(qp->unconfirmed)) {
 			qp->unconfirmed = false;
 			rnic_report_established(&qp->soft.qp, NULL);

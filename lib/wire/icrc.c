@@ -95,12 +95,28 @@ compute(const struct rnic_ib_packet *packets, unsigned int count, uint32_t *crcs
 	struct masked masked[RNIC_IB_MAX_BURST];
 
 	for (unsigned int i = 0; i < count; i++)
-		patch(&packets[i], &masked[i], false);
+		if (!packets[i].repeats)
+			patch(&packets[i], &masked[i], false);
+	for (unsigned int i = 0; i < count;) {
+		const struct masked *first = &masked[i];
+		size_t psn = packets[i].layout.bth + offsetof(struct rnic_bth, psn);
+		size_t rest = packets[i].length - RNIC_ICRC_SIZE - psn;
+		uint32_t shared;
+
+		if (i + 1 == count || !packets[i + 1].repeats) {
+			crcs[i++] =
+				htole32(crc32_gzip_refl(first->seed, first->start, first->length));
+			continue;
+		}
+		/* All that is masked lies before the PSN. */
+		shared = crc32_gzip_refl(first->seed, first->start, first->length - rest);
+		do
+			crcs[i] = htole32(crc32_gzip_refl(shared, packets[i].frame + psn, rest));
+		while (++i < count && packets[i].repeats);
+	}
 	for (unsigned int i = 0; i < count; i++)
-		crcs[i] =
-			htole32(crc32_gzip_refl(masked[i].seed, masked[i].start, masked[i].length));
-	for (unsigned int i = 0; i < count; i++)
-		patch(&packets[i], &masked[i], true);
+		if (!packets[i].repeats)
+			patch(&packets[i], &masked[i], true);
 }
 
 static inline uint8_t *
@@ -169,8 +185,11 @@ rnic_ib_verify_burst(struct rnic_ib_packet *packets, unsigned int count)
 	uint32_t crcs[RNIC_IB_MAX_BURST];
 
 	for (struct rnic_ib_packet *packet = packets; packet < packets + count; packet++)
-		packet->verified = packet->layout.framing != RNIC_IB_OVER_IPV4 ||
-				   ipv4_checksum_is_right(packet->frame + packet->layout.network);
+		packet->verified = packet->repeats
+					   ? packet[-1].verified
+					   : packet->layout.framing != RNIC_IB_OVER_IPV4 ||
+						     ipv4_checksum_is_right(packet->frame +
+									    packet->layout.network);
 	compute(packets, count, crcs);
 	for (unsigned int i = 0; i < count; i++)
 		packets[i].verified &= memcmp(icrc_of(&packets[i]), &crcs[i], RNIC_ICRC_SIZE) == 0;
@@ -181,6 +200,7 @@ rnic_ib_verify(const struct rnic_ib_packet *packet)
 {
 	struct rnic_ib_packet copy = *packet;
 
+	copy.repeats = false;
 	rnic_ib_verify_burst(&copy, 1);
 	return copy.verified;
 }

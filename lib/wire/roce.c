@@ -23,7 +23,7 @@ set_length(struct rnic_ib_packet *packet, size_t claimed, size_t present)
 		     claimed < packet->layout.bth + sizeof(struct rnic_bth) + RNIC_ICRC_SIZE))
 		return RNIC_IB_MALFORMED;
 	packet->length = (uint16_t)claimed;
-	packet->verified = false;
+	packet->verified = packet->repeats = false;
 	return RNIC_IB_PARSED;
 }
 

@@ -73,6 +73,8 @@ struct rnic_ib_packet {
 	struct rnic_ib_layout layout;
 	uint16_t length; /* with the ICRC, and without Ethernet's padding */
 	bool verified;   /* by rnic_ib_verify_burst() */
+	/* In a burst: its length and all before its PSN are those of the packet before it. */
+	bool repeats;
 };
 
 enum rnic_ib_verdict {

@@ -39,6 +39,25 @@ enum {
 #define LRH_WORDS_MASK   0x7ff
 #define GRH_NEXT_BTH     0x1b
 
+/*
+ * A stream of like messages differs only from the PSN on. If `frame` is like that to `previous`,
+ * this parses it at a glance.
+ */
+static inline bool
+rnic_roce_parse_repeat(const struct rnic_ib_packet *previous, uint8_t *frame, size_t length,
+		       struct rnic_ib_packet *packet)
+{
+	size_t last = previous->layout.bth + offsetof(struct rnic_bth, psn) - 32;
+
+	/* From 50 to 74 bytes, in pieces that overlap. */
+	if (length != previous->length || memcmp(frame, previous->frame, 48) != 0 ||
+	    memcmp(frame + last, previous->frame + last, 32) != 0)
+		return false;
+	*packet =
+		(struct rnic_ib_packet){frame, previous->layout, previous->length, .repeats = true};
+	return true;
+}
+
 /* Whether a switch has marked the packet as having met congestion. */
 static inline bool
 rnic_roce_is_marked(const struct rnic_ib_packet *packet)

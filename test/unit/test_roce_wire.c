@@ -183,6 +183,38 @@ icrc_covers_all_but_the_variant_fields(void **state __rte_unused)
 }
 
 static void
+burst_with_repeats_is_verified_packet_by_packet(void **state __rte_unused)
+{
+	uint8_t frames[6][RNIC_IB_FRAME_ROOM(RNIC_MAD_SIZE)], mad[RNIC_MAD_SIZE] = {0};
+	struct rnic_ib_packet packets[RTE_DIM(frames)];
+	struct rnic_ib_path path = {0};
+
+	for (unsigned int round = 0; round < 2 * RTE_DIM(frames); round++) {
+		assert_int_equal(
+			rnic_addr_parse(round % 2 ? "2001:db8::1" : "192.0.2.1", &path.dst), 0);
+		path.src = path.dst;
+		path.vlan_tci = round % 2;
+		for (unsigned int i = 0; i < RTE_DIM(frames); i++) {
+			size_t length;
+
+			path.pkey = i / 4;
+			length = rnic_mad_frame_build(frames[i], &path, i, mad);
+			frames[i][length - 9] ^= i == round / 2;
+			if (i == 0 || !rnic_roce_parse_repeat(&packets[i - 1], frames[i], length,
+							      &packets[i]))
+				assert_int_equal(rnic_roce_parse(frames[i], length, &packets[i]),
+						 RNIC_IB_PARSED);
+			assert_int_equal(packets[i].repeats, i % 4 != 0);
+		}
+		rnic_ib_verify_burst(packets, RTE_DIM(frames));
+		for (unsigned int i = 0; i < RTE_DIM(frames); i++) {
+			assert_int_equal(packets[i].verified, i != round / 2);
+			assert_int_equal(rnic_ib_verify(&packets[i]), i != round / 2);
+		}
+	}
+}
+
+static void
 codes_mean_what_the_specification_says(void **state __rte_unused)
 {
 	static const uint32_t rnr_us[] = {655360, 10,  20,  30,  40,  60, 80,
@@ -206,6 +238,7 @@ main(void)
 		cmocka_unit_test(frames_from_cards_have_a_good_icrc),
 		cmocka_unit_test(captures_of_rxe_have_a_good_icrc),
 		cmocka_unit_test(icrc_covers_all_but_the_variant_fields),
+		cmocka_unit_test(burst_with_repeats_is_verified_packet_by_packet),
 		cmocka_unit_test(codes_mean_what_the_specification_says),
 	};
 

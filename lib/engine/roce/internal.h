@@ -44,6 +44,9 @@ void roce_start_waiting(struct eng_roce *link, uint64_t now);
 void roce_requester_expired(struct rnic_timer *timer);
 
 void roce_take_request(struct eng_roce *link, const struct roce_input *in);
+/* Takes leading RC SEND_ONLY packets of one size, which need no further check. Returns how many. */
+unsigned int roce_take_plain_sends(struct eng_roce *link, const struct rnic_ib_packet *packets,
+				   unsigned int count);
 void roce_take_unreliable(struct eng_roce *link, const struct roce_input *in);
 void roce_take_datagram(struct eng_roce *link, const struct roce_input *in);
 
@@ -110,8 +113,7 @@ roce_begin_in(struct eng_roce_port *port, unsigned int slot,
 	uint8_t *frame = (uint8_t *)port->buffers[slot] + port->headroom;
 	struct rnic_bth *bth = (struct rnic_bth *)(frame + template->layout.bth);
 
-	port->out[slot].frame = frame;
-	port->out[slot].layout = template->layout;
+	port->out[slot] = (struct rnic_ib_packet){frame, template->layout};
 	memcpy(frame, template->bytes, sizeof(template->bytes));
 	bth->opcode = opcode;
 	bth->psn = htobe32((psn & RNIC_IB_24_BITS) | (ack_request ? RNIC_BTH_ACK_REQUEST : 0));

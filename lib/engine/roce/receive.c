@@ -177,6 +177,50 @@ roce_take_request(struct eng_roce *link, const struct roce_input *in)
 	}
 }
 
+/* The common case: each is in order, finds one plain buffer, and completes in a poll's array. */
+unsigned int
+roce_take_plain_sends(struct eng_roce *link, const struct rnic_ib_packet *packets,
+		      unsigned int count)
+{
+	struct eng_roce_responder *responder = &link->responder;
+	uint32_t pad = (rnic_ib_bth(packets)->flags & RNIC_BTH_PAD_MASK) >> RNIC_BTH_PAD_SHIFT;
+	uint32_t length = packets->length - packets->layout.bth - sizeof(struct rnic_bth) - pad -
+			  RNIC_ICRC_SIZE;
+	struct eng_qp *qp = link->qp;
+	struct eng_cq *cq = qp->conf.recv_cq;
+	struct eng_rq *rq = qp->rq;
+	uint32_t taken, requests = 0;
+
+	if (eng_cq_window(cq) == 0 || responder->message || responder->refusing || qp->receiving ||
+	    qp->holding || rq->limit || length - 1 >= link->mtu)
+		return 0;
+	count = RTE_MIN(RTE_MIN(count, eng_rq_count(rq)), eng_cq_window(cq));
+	for (taken = 0; taken < count; taken++) {
+		const struct rnic_recv_wr *recv = eng_rq_entry(rq, rq->taken + taken);
+		const struct rnic_bth *bth = rnic_ib_bth(&packets[taken]);
+		uint32_t psn = be32toh(bth->psn);
+
+		if (!packets[taken].verified || rnic_psn_diff(psn, responder->psn + taken) != 0 ||
+		    recv->list_len || length > recv->sge.length ||
+		    !roce_is_plain_memory(qp, &recv->sge, RNIC_ACCESS_LOCAL_WRITE))
+			break;
+		requests |= psn;
+		cq->direct[taken] = (struct rnic_wc){.id = recv->id,
+						     .qp_num = qp->conf.num,
+						     .opcode = RNIC_OP_RECV,
+						     .length = length};
+		memcpy(recv->sge.addr, bth + 1, length);
+	}
+	cq->direct += taken;
+	rq->taken += taken;
+	responder->psn += taken;
+	responder->msn += taken;
+	link->counts[ENG_ROCE_RX_PACKETS] += taken;
+	if (requests & RNIC_BTH_ACK_REQUEST)
+		responder->owed = RNIC_AETH_ACK_NO_CREDITS;
+	return taken;
+}
+
 /* A receive that is too short fails by itself, so that no packet from outside closes the QP. */
 static void
 drop_unreliable(struct eng_roce *link, const struct roce_input *in, enum eng_fault fault)

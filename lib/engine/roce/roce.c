@@ -246,36 +246,6 @@ check(const struct eng_roce *link, const struct rnic_ib_packet *packet, struct r
 	return ENG_ROCE_DROPS;
 }
 
-/* The common case: a whole RC SEND, in order, for one plain buffer and a poll that has room. */
-static inline bool
-take_plain_send(struct eng_roce *link, const struct roce_input *in)
-{
-	struct eng_roce_responder *responder = &link->responder;
-	struct eng_qp *qp = link->qp;
-	struct eng_rq *rq = qp->rq;
-	struct eng_cq *cq = qp->conf.recv_cq;
-	const struct rnic_recv_wr *recv = eng_rq_entry(rq, rq->taken);
-
-	if (((in->psn ^ responder->psn) & RNIC_IB_24_BITS) | responder->message |
-	    responder->refusing | qp->receiving | qp->holding | rq->limit)
-		return false;
-	if (eng_rq_count(rq) == 0 || eng_cq_window(cq) == 0 || recv->list_len ||
-	    in->length - 1 >= RTE_MIN(recv->sge.length, link->mtu) ||
-	    !roce_is_plain_memory(qp, &recv->sge, RNIC_ACCESS_LOCAL_WRITE))
-		return false;
-	*cq->direct++ = (struct rnic_wc){.id = recv->id,
-					 .qp_num = qp->conf.num,
-					 .opcode = RNIC_OP_RECV,
-					 .length = in->length};
-	rq->taken++;
-	responder->psn++;
-	responder->msn++;
-	if (in->psn & RNIC_BTH_ACK_REQUEST)
-		responder->owed = RNIC_AETH_ACK_NO_CREDITS;
-	memcpy(recv->sge.addr, in->payload, in->length);
-	return true;
-}
-
 bool
 eng_roce_input(struct eng_roce_port *port, struct eng_roce *link,
 	       const struct rnic_ib_packet *packet)
@@ -296,9 +266,6 @@ eng_roce_input(struct eng_roce_port *port, struct eng_roce *link,
 	eng_wait_join(&link->touched, &port->touched);
 	if (unlikely(rnic_roce_is_marked(packet)))
 		take_mark(link, in.traits);
-	if (in.bth->opcode == (RNIC_IB_RC | RNIC_IB_SEND_ONLY) &&
-	    likely(take_plain_send(link, &in)))
-		return true;
 	if (in.traits & RNIC_IB_IS_RESPONSE)
 		roce_take_response(link, &in);
 	else if (unlikely(in.traits & RNIC_IB_IS_CNP))
@@ -310,6 +277,26 @@ eng_roce_input(struct eng_roce_port *port, struct eng_roce *link,
 	else
 		roce_take_datagram(link, &in);
 	return true;
+}
+
+bool
+eng_roce_input_run(struct eng_roce_port *port, struct eng_roce *link,
+		   const struct rnic_ib_packet *packets, unsigned int count)
+{
+	bool any = false;
+
+	for (unsigned int i = 0; i < count;) {
+		const struct rnic_ib_packet *packet = &packets[i++];
+
+		if (!eng_roce_input(port, link, packet))
+			continue;
+		any = true;
+		/* The checks that this one has passed hold for those that repeat it. */
+		if (i < count && rnic_ib_bth(packet)->opcode == (RNIC_IB_RC | RNIC_IB_SEND_ONLY) &&
+		    link->qp && !rnic_roce_is_marked(packet))
+			i += roce_take_plain_sends(link, packets + i, count - i);
+	}
+	return any;
 }
 
 void

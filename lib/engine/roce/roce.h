@@ -209,6 +209,13 @@ void eng_roce_fini(struct eng_roce *link);
 bool eng_roce_input(struct eng_roce_port *port, struct eng_roce *link,
 		    const struct rnic_ib_packet *packet);
 
+/*
+ * The same for a packet and those after it that repeat it, after rnic_ib_verify_burst(). It returns
+ * whether any of them was intact and from the peer.
+ */
+bool eng_roce_input_run(struct eng_roce_port *port, struct eng_roce *link,
+			const struct rnic_ib_packet *packets, unsigned int count);
+
 /* Completes, acknowledges and sends what the input since the last call allows. */
 void eng_roce_flush(struct eng_roce_port *port);
 

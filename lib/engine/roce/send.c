@@ -202,7 +202,7 @@ send_plain(struct eng_roce *link, uint32_t most)
 	const struct rnic_wr *wrs = sq->wrs;
 	const struct rnic_ib_template template = link->template;
 	uint32_t index = (uint32_t)next->index, mask = sq->mask, psn = next->psn, mtu = link->mtu;
-	uint32_t slot = port->count, count;
+	uint32_t slot = port->count, shape = 0, count;
 
 	most = RTE_MIN(RTE_MIN(most, port->room - slot), (uint32_t)(sq->posted - sq->started));
 	for (count = 0; count < most; count++, slot++) {
@@ -223,6 +223,8 @@ send_plain(struct eng_roce *link, uint32_t most)
 			payload += put_reth(bth, wr->remote_addr, wr->rkey, length);
 		memcpy(payload, source, length);
 		roce_end_in(port, slot, bth, payload, length);
+		port->out[slot].repeats = shape == 2 * length + write;
+		shape = 2 * length + write;
 	}
 	port->count = slot;
 	link->counts[ENG_ROCE_TX_PACKETS] += count;
