@@ -212,7 +212,7 @@ stop_inside(void)
 	join();
 	open_window(&end, invitation.target);
 	memset(end.bytes, 1, REGION_SIZE);
-	signal(SIGSEGV, stop_on_fault);
+	sigaction(SIGSEGV, &(struct sigaction){.sa_handler = stop_on_fault}, NULL);
 	end.bytes = RTE_PTR_ALIGN_CEIL(end.bytes, getpagesize());
 	assert_int_equal(mprotect(end.bytes, getpagesize(), PROT_NONE), 0);
 	post_write(&end, 64, invitation.target);

@@ -148,15 +148,15 @@ void shm_errand_cancel(struct shm_conn *conn);
 /* channel.c */
 
 /* Takes `fd`, even if it fails. `lid` is 0 if the peer dialled. */
-int shm_channel_open(struct shm_host *host, int fd, uint16_t lid, struct shm_channel **channel);
+int shm_channel_open(struct shm_host *host, int fd, uint16_t lid, struct shm_channel **out);
 /* Finds the channel to a host, or dials. -EHOSTUNREACH, not logged, says that there is none. */
-int shm_channel_to(struct shm_host *host, uint16_t lid, struct shm_channel **channel);
+int shm_channel_to(struct shm_host *host, uint16_t lid, struct shm_channel **out);
 /* Queues what the socket does not take. A failure ends the channel, later, from the loop. */
 void shm_channel_send(struct shm_channel *channel, const struct shm_message *message, int fd);
 void shm_channel_close(struct shm_channel *channel);
 
 /* lane.c. The functions that take a message return false if it breaks the protocol. */
-int shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx **tx);
+int shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx **out);
 void shm_tx_close(struct shm_tx *tx);
 /* Gives back the memory of a large ring that is empty. */
 void shm_tx_trim(struct shm_tx *tx);

@@ -102,7 +102,12 @@ take_sends(struct shm_rx *rx, uint64_t header, uint32_t most, const enum shm_kin
 		return 0;
 	/* The caller comes back for receives that wrap. */
 	most = RTE_MIN(most, rq->mask + 1 - (uint32_t)(rq->taken & rq->mask));
-	at.end = at.wc + RTE_MIN(count, most);
+	count = RTE_MIN(count, most);
+	at.end = at.wc + count;
+	/* With many busy QPs, the receives have left the cache since they were posted. */
+	if (conn->worker->task_count > 2)
+		for (uint32_t i = 0; i < count; i += SHM_LINE / sizeof(*at.recv))
+			__builtin_prefetch(at.recv + i);
 	while (at.wc != at.end && fits_loop(at.header, at.recv, kind) &&
 	       shm_span_find(&span, qp, &at.recv->sge, RNIC_ACCESS_LOCAL_WRITE) &&
 	       (header = take_run(rx, &at, span, kind)))

@@ -12,6 +12,7 @@
 
 #define EVICTION_NS     RNIC_NS_PER_S
 #define EVICTION_NAP_NS (50 * RNIC_NS_PER_US)
+#define MAX_PREFAULT    (64U << 20)
 #define PEER_WRITES     (RNIC_ACCESS_REMOTE_WRITE | RNIC_ACCESS_REMOTE_ATOMIC)
 
 static bool
@@ -183,6 +184,9 @@ map_window(struct shm_channel *channel, const struct shm_message *message, int f
 				   message->grant.access & PEER_WRITES);
 	if (!window->map)
 		return true; /* the rings will do */
+	/* Spares the data path a fault on each page. A larger region may be sparse. */
+	if (size <= MAX_PREFAULT)
+		madvise(window->map, size, MADV_POPULATE_READ);
 	window->map_length = size;
 	window->bytes = (uint8_t *)window->map + offset;
 	window->start = message->grant.start;
