@@ -80,6 +80,11 @@ def bare_loop() -> float:
     return in_unit(BANDWIDTH, float(output_of([built("test/bench/bare_roce"), LARGE])), LARGE)
 
 
+def busy(qps: int) -> Probe:
+    """At one depth, which rnic-perf would otherwise lower for many QPs."""
+    return perf(RATE, "send_bw", 64, "--link", "roce", "--depth", 128, "--qps", qps)
+
+
 SEND_64 = perf(RATE, "send_bw", 64, "--link", "roce")
 WRITE_LARGE = perf(BANDWIDTH, "write_bw", LARGE, "--link", "roce")
 
@@ -88,7 +93,6 @@ ROWS = [
     Row("roce.write_64k", BANDWIDTH, WRITE_LARGE, {"bare loop": bare_loop}, at_least(0.7)),
     Row("roce.write_64k_testpmd", BANDWIDTH, WRITE_LARGE,
         {"dpdk-testpmd": testpmd(BANDWIDTH, MTU)}, None),
-    Row("roce.busy_qps", RATE, perf(RATE, "send_bw", 64, "--link", "roce", "--qps", 1024),
-        {"rnic, 1 QP": SEND_64}, at_least(0.5)),
+    Row("roce.busy_qps", RATE, busy(1024), {"rnic, 1 QP": busy(1)}, at_least(0.5)),
     Row("roce.latency", "ns", perf("ns", "send_lat", 8, "--link", "roce"), {}, None),
 ]

@@ -35,6 +35,9 @@ void roce_port_send(struct eng_roce_port *port);
 /* Sends them and gets more buffers. If there are none, the QP gets a turn later. */
 bool roce_port_refill(struct eng_roce *link, bool urgent);
 
+/* Builds what the QP has to send now. */
+void roce_take_turn(struct eng_roce *link);
+
 void roce_send_requests(struct eng_roce *link);
 void roce_take_response(struct eng_roce *link, const struct roce_input *in);
 /* Once for a batch in which requests have been acknowledged. */
@@ -60,11 +63,15 @@ void roce_send_answers(struct eng_roce *link);
 void roce_send_ack(struct eng_roce *link);
 
 static inline uint64_t
+roce_port_now(const struct eng_roce_port *port)
+{
+	return port->clock ? port->clock() : port->worker->now;
+}
+
+static inline uint64_t
 roce_now(const struct eng_roce *link)
 {
-	const struct eng_roce_port *port = link->port;
-
-	return port->clock ? port->clock() : port->worker->now;
+	return roce_port_now(link->port);
 }
 
 static inline void

@@ -7,20 +7,33 @@
 #define UNBLOCK_NS (10 * RNIC_NS_PER_US)
 
 static void
+retry_soon(struct eng_roce_port *port)
+{
+	if (!port->unblock.pending)
+		rnic_timer_set(&port->worker->timers, &port->unblock,
+			       roce_port_now(port) + UNBLOCK_NS);
+}
+
+/* Gives QPs their turns for as long as there is room. One that fills it goes to the back. */
+static void
 unblock(struct rnic_timer *timer)
 {
 	struct eng_roce_port *port = container_of(timer, struct eng_roce_port, unblock);
-	struct eng_wait *wait = TAILQ_FIRST(&port->blocked);
+	struct eng_wait *wait;
 
-	/* The first may take all the room that there is, so they take turns at being first. */
-	if (wait && (uintptr_t)wait == port->last_served) {
+	port->unblocking = true;
+	while ((wait = TAILQ_FIRST(&port->blocked)) && !timer->pending) {
+		roce_port_send(port);
+		port->room = port->reserve(port, false);
+		if (port->room == 0) {
+			retry_soon(port);
+			break;
+		}
 		eng_wait_leave(wait);
-		eng_wait_join(wait, &port->blocked);
+		roce_take_turn(container_of(wait, struct eng_roce, blocked));
 	}
-	while ((wait = TAILQ_FIRST(&port->blocked))) {
-		eng_wait_leave(wait);
-		eng_qp_schedule(wait->qp);
-	}
+	port->unblocking = false;
+	roce_port_send(port);
 }
 
 void
@@ -48,16 +61,12 @@ roce_port_refill(struct eng_roce *link, bool urgent)
 
 	roce_port_send(port);
 	/* Those that wait already go first. */
-	if (urgent || TAILQ_EMPTY(&port->blocked))
+	if (urgent || port->unblocking || TAILQ_EMPTY(&port->blocked))
 		port->room = port->reserve(port, urgent);
-	if (likely(port->room)) {
-		if (!urgent)
-			port->last_served = (uintptr_t)&link->blocked;
+	if (likely(port->room))
 		return true;
-	}
 	eng_wait_join(&link->blocked, &port->blocked);
-	if (!port->unblock.pending)
-		rnic_timer_set(&port->worker->timers, &port->unblock, roce_now(link) + UNBLOCK_NS);
+	retry_soon(port);
 	return false;
 }
 

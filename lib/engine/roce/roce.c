@@ -45,8 +45,8 @@ const char *const eng_roce_count_names[ENG_ROCE_COUNTS] = {
 };
 
 /* Each step may close the QP. */
-static void
-take_turn(struct eng_roce *link)
+void
+roce_take_turn(struct eng_roce *link)
 {
 	const struct eng_roce_responder *responder = &link->responder;
 
@@ -63,7 +63,7 @@ run(struct eng_qp *qp)
 {
 	struct eng_roce *link = qp->conn;
 
-	take_turn(link);
+	roce_take_turn(link);
 	roce_port_send(link->port);
 }
 
@@ -74,7 +74,7 @@ eng_roce_flush(struct eng_roce_port *port)
 
 	while ((wait = TAILQ_FIRST(&port->touched))) {
 		eng_wait_leave(wait);
-		take_turn(container_of(wait, struct eng_roce, touched));
+		roce_take_turn(container_of(wait, struct eng_roce, touched));
 	}
 	roce_port_send(port);
 }

@@ -93,7 +93,7 @@ struct eng_roce_port {
 	struct eng_waiters touched; /* QPs that have had input since the last flush */
 	struct eng_waiters blocked; /* QPs that wait for buffers */
 	struct rnic_timer unblock;
-	uintptr_t last_served; /* the place in `blocked` of the QP that last got some */
+	bool unblocking;
 	uint64_t
 		patience; /* of the last QP to lose a packet; it serves those that know no better */
 };
