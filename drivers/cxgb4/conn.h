@@ -136,13 +136,13 @@ bool cxgb4_retry_with_mpa_1(struct cxgb4_conn *conn);
 
 /* passive.c */
 int cxgb4_listen(struct rnic_listener *listener);
-void cxgb4_unlisten(struct rnic_listener *listener);
+void cxgb4_unlisten(struct rnic_listener *base);
 bool cxgb4_take_syn(struct cxgb4_adapter *adapter, uint32_t tid,
 		    const struct cxgb4_message *message);
 bool cxgb4_passive_established(struct cxgb4_conn *conn, const struct cpl_establish *news);
 void cxgb4_take_mpa_request(struct cxgb4_conn *conn);
-int cxgb4_accept(struct rnic_qp *qp, void *conn, const struct rnic_conn_param *param);
-void cxgb4_reject(struct rnic_dev *dev, void *conn, const void *private_data, uint32_t length);
+int cxgb4_accept(struct rnic_qp *qp, void *request, const struct rnic_conn_param *param);
+void cxgb4_reject(struct rnic_dev *dev, void *request, const void *private_data, uint32_t length);
 
 /* stream.c: MPA's frames, and the ways into and out of RDMA mode. */
 bool cxgb4_conn_take_data(struct cxgb4_conn *conn, const struct cxgb4_message *message);
@@ -167,9 +167,9 @@ bool cxgb4_conn_close_acked(struct cxgb4_conn *conn);
 bool cxgb4_conn_reset(struct cxgb4_conn *conn, uint8_t status);
 bool cxgb4_conn_abort_acked(struct cxgb4_conn *conn);
 void cxgb4_qp_failed(struct cxgb4_qp *qp, const struct t4_cqe *cqe);
-void cxgb4_qp_disconnect(struct rnic_qp *qp);
+void cxgb4_qp_disconnect(struct rnic_qp *base);
 void cxgb4_qp_abort(struct rnic_hw_qp *qp);
-int cxgb4_qp_drain(struct rnic_qp *qp, uint64_t deadline);
+int cxgb4_qp_drain(struct rnic_qp *base, uint64_t deadline);
 /* For a device that is closing: runs its loop until the last connections have ended. */
 void cxgb4_conns_linger(struct cxgb4_adapter *adapter);
 

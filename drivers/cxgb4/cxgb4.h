@@ -302,7 +302,7 @@ void cxgb4_backlog_fini(struct cxgb4_adapter *adapter);
 void cxgb4_post(struct cxgb4_adapter *adapter, enum cxgb4_eq_kind kind, const void *wr,
 		size_t size);
 /* For rnic_neigh_conf. */
-void cxgb4_send_frame(void *adapter, const void *frame, size_t length);
+void cxgb4_send_frame(void *arg, const void *frame, size_t length);
 
 /* The header of a request that carries a CPL. `flow` is 0 unless Linux names the connection. */
 #define CXGB4_TP_WR(size, flow)                                                                   \
@@ -355,18 +355,18 @@ int cxgb4_memory_init(struct cxgb4_adapter *adapter);
 void cxgb4_memory_fini(struct cxgb4_adapter *adapter);
 int cxgb4_pd_create(struct rnic_pd *pd);
 void cxgb4_pd_destroy(struct rnic_pd *pd);
-int cxgb4_mr_reg(struct rnic_region *region);
-int cxgb4_mr_dereg(struct rnic_region *region, bool force);
+int cxgb4_mr_reg(struct rnic_region *base);
+int cxgb4_mr_dereg(struct rnic_region *base, bool force);
 /* The size of the pages in which the card sees a region at `va` that is contiguous at `iova`. */
 unsigned int cxgb4_page_shift(uint64_t va, uint64_t iova, uint64_t length);
 
 /* queues.c */
 int cxgb4_queues_init(struct cxgb4_adapter *adapter);
 void cxgb4_queues_fini(struct cxgb4_adapter *adapter);
-int cxgb4_cq_create(struct rnic_cq *cq);
-void cxgb4_cq_destroy(struct rnic_cq *cq);
+int cxgb4_cq_create(struct rnic_cq *base);
+void cxgb4_cq_destroy(struct rnic_cq *base);
 void cxgb4_cq_notified(struct cxgb4_adapter *adapter, uint32_t id);
-int cxgb4_qp_create(struct rnic_qp *qp);
-void cxgb4_qp_destroy(struct rnic_qp *qp);
+int cxgb4_qp_create(struct rnic_qp *base);
+void cxgb4_qp_destroy(struct rnic_qp *base);
 
 #endif

@@ -70,7 +70,7 @@ def differences(linux_trace: str, our_trace: str, dialect: Dialect) -> dict[str,
     for source in dialect.ordered:
         theirs, mine = ([kind for kind in side if kind in shared and kind.split()[0] == source]
                         for side in (linux, ours))
-        found |= {f"order {kind}": f"ours is number {mine.index(kind)}, Linux's {theirs.index(kind)}"
+        found |= {f"order {kind}": f"ours at {mine.index(kind)}, Linux's {theirs.index(kind)}"
                   for kind in _out_of_order(theirs, mine)}
     return found
 

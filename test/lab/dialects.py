@@ -18,7 +18,7 @@ def _t6_parameters(fields: Fields) -> Iterator[tuple[str, Fields]]:
             mnemonic = int(fields[name], 16)
             if mnemonic >> 24 == T6_QUEUE_PARAMETERS:
                 mnemonic &= 0xffff0000
-            own = {key: value for key, value in fields.items() if not key.startswith(("mnem", "val"))}
+            own = {key: fields[key] for key in fields if not key.startswith(("mnem", "val"))}
             yield (f"{'set' if fields['write'] == '1' else 'get'} {mnemonic:08x}",
                    own | {"val": fields["val" + name.removeprefix("mnem")]})
 

@@ -4,7 +4,6 @@
 Both bring up a card and its partner, connect from one to the other and back, and tear down.
 """
 
-import re
 from pathlib import Path
 
 import pytest
@@ -31,8 +30,8 @@ def as_pmd(bench):
     perf = [f"rnic-perf -l {slot} --file-prefix {slot} -a {bench.vfio(slot)},class=rdma,ip={ip}/24 "
             "-- read_lat --iters 2 --warmup 0" for slot, ip in enumerate(ADDRESSES)]
     for slot, ip in enumerate(ADDRESSES):
-        server = bench.guest.start(f"rm -f /tmp/served; {perf[slot]} --listen :{PORT} &>/tmp/served")
-        bench.wait_for("grep -qs listening /tmp/served")
+        server = bench.guest.start(f"{perf[slot]} --listen :{PORT} &>/tmp/served{slot}")
+        bench.wait_for(f"grep -qs listening /tmp/served{slot}")
         bench.guest.check(f"{perf[1 - slot]} --connect {ip}:{PORT}")
         assert server.wait().returncode == 0
 
@@ -68,4 +67,5 @@ def test_each_kind_of_difference_is_found():
     ours = "box D\nbox A x=1 rest@4=0x8 -> 22\nbox B x=2\nbox C\nbox G\nhost H\n"
     assert sorted(conversation.differences(linux, ours, dialect)) == [
         "box A: rest@4", "extra box G", "missing box E", "order box D"]
-    assert conversation.differences(linux, re.sub("x=2", "x=3", linux), dialect).keys() == {"box B: x"}
+    changed = linux.replace("x=2", "x=3")
+    assert conversation.differences(linux, changed, dialect).keys() == {"box B: x"}

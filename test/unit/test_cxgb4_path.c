@@ -245,7 +245,8 @@ completions_keep_their_order_when_cqes_do_not(void **state __rte_unused)
 		struct t4_cqe cqe;
 		uint64_t id;
 	} due[2][DEPTH];
-	uint64_t head[2] = {0}, tail[2] = {0}, id = 0, expected[DEPTH], signalled = 0, seen = 0;
+	uint64_t head[2] = {0}, tail[2] = {0}, id = 0;
+	uint64_t expected[DEPTH] = {0}, signalled = 0, seen = 0;
 
 	while (id < 70000 || seen < signalled) {
 		int is_read = below(3) == 0;
