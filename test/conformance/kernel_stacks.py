@@ -43,7 +43,7 @@ IW_CXGB4_DEVIATIONS = (
     Deviation("close.shared_cq", "time ran out",
               "When a QP closes, the provider can lose unpolled completions of the other QPs on "
               "its CQ, since it reads each entry with the first one's header "
-              "(`providers/cxgb4/cq.c`, `c4iw_flush_hw_cq`). rdma-core debian/55.0-1 mends this.",
+              "(`providers/cxgb4/cq.c`, `c4iw_flush_hw_cq`). rdma-core 54 mends this.",
               is_race=True, hangs=True),
     Deviation("error.events", "event.type is 4, not 5",
               "A Terminate from the peer raises no event, so it reads as a reset connection "
