@@ -279,33 +279,33 @@ shared_dev(struct rnic_dev *dev)
 }
 
 int
-rnic_eth_port(struct rnic_dev *handle)
+rnic_eth_port(struct rnic_dev *dev)
 {
-	const struct roce_dev *dev = shared_dev(handle);
+	const struct roce_dev *roce = shared_dev(dev);
 
-	if (!dev)
+	if (!roce)
 		return RNIC_FAIL(ENOTSUP, "%s has no DPDK port; only link=roce has one",
-				 handle->info.name);
-	return dev->port.id;
+				 dev->info.name);
+	return roce->port.id;
 }
 
 uint16_t
-rnic_eth_rx_burst(struct rnic_dev *handle, struct rte_mbuf **mbufs, uint16_t n)
+rnic_eth_rx_burst(struct rnic_dev *dev, struct rte_mbuf **mbufs, uint16_t n)
 {
-	struct roce_dev *dev = shared_dev(handle);
+	struct roce_dev *roce = shared_dev(dev);
 
-	if (!dev)
+	if (!roce)
 		return 0;
-	if (rte_ring_count(dev->application_ring) < n)
-		for (unsigned int i = 0; i < dev->port.queue_count; i++)
-			roce_steer_queue(dev, &dev->queues[i]);
-	return (uint16_t)rte_ring_dequeue_burst(dev->application_ring, (void **)mbufs, n, NULL);
+	if (rte_ring_count(roce->application_ring) < n)
+		for (unsigned int i = 0; i < roce->port.queue_count; i++)
+			roce_steer_queue(roce, &roce->queues[i]);
+	return (uint16_t)rte_ring_dequeue_burst(roce->application_ring, (void **)mbufs, n, NULL);
 }
 
 uint16_t
-rnic_eth_tx_burst(struct rnic_dev *handle, struct rte_mbuf **mbufs, uint16_t n)
+rnic_eth_tx_burst(struct rnic_dev *dev, struct rte_mbuf **mbufs, uint16_t n)
 {
-	struct roce_dev *dev = shared_dev(handle);
+	struct roce_dev *roce = shared_dev(dev);
 
-	return dev ? roce_tx_shared(dev, mbufs, n) : 0;
+	return roce ? roce_tx_shared(roce, mbufs, n) : 0;
 }

@@ -205,9 +205,9 @@ int roce_connect(struct rnic_qp *qp, const struct rnic_addr *peer,
 		 const struct rnic_conn_param *param);
 int roce_accept(struct rnic_qp *qp, void *conn, const struct rnic_conn_param *param);
 void roce_reject(struct rnic_dev *dev, void *conn, const void *private_data, uint32_t length);
-int roce_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *peer,
+int roce_connect_endpoint(struct rnic_qp *handle, const struct rnic_endpoint *peer,
 			  const struct rnic_conn_param *param);
-int roce_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param);
+int roce_start_sending(struct rnic_qp *handle, const struct rnic_conn_param *param);
 void roce_qp_closed(struct soft_qp *soft);
 /* With `dev->lock`. Tells the QP's peer, if that is still to be done. */
 void roce_qp_disconnect(struct soft_qp *soft);
