@@ -7,6 +7,7 @@
 #include <err.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <rnic.h>
 
@@ -36,12 +37,31 @@ check(int ret)
 }
 
 static void
+start_memif_pair(void)
+{
+	char ports[2][80];
+	const char *argv[] = {"idle_qps", "--no-pci", "--no-telemetry", ports[0], ports[1]};
+
+	for (int i = 0; i < 2; i++)
+		snprintf(ports[i], sizeof(ports[i]),
+			 "--vdev=net_memif%d,role=%s,socket=rnic-idle-%d", i,
+			 i ? "client" : "server", getpid());
+	check(rnic_eal_init(sizeof(argv) / sizeof(*argv), (char **)argv));
+}
+
+static void
 open_end(int index, const char *link, struct end *end)
 {
 	static uint8_t buffer[LONGEST];
 	char name[RNIC_NAME_SIZE];
 
 	snprintf(name, sizeof(name), "rnic_soft%d,link=%s", index, link);
+	if (strcmp(link, "roce") == 0) {
+		if (index == 0)
+			start_memif_pair();
+		snprintf(strchr(name, 0), sizeof(name) - strlen(name), ",ethdev=%d,ip=192.0.2.%d",
+			 index, index + 1);
+	}
 	memset(buffer, 1, sizeof(buffer));
 	check(rnic_dev_probe(name, &end->dev));
 	check(rnic_pd_create(end->dev, &end->pd));

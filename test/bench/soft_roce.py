@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from common import CannotRun, at_least, built, installed, output_of
+from common import CannotRun, at_least, at_most, built, installed, output_of
 from soft_probes import SECONDS, START_TIMEOUT, in_unit, perf, two_cpus
 from soft_rows import Probe, Row
+from soft_shm import NOISE, idle
 
 RATE, BANDWIDTH = "Mmsg/s", "GB/s"
 MTU, LARGE = 4096, 64 << 10
@@ -94,5 +95,8 @@ ROWS = [
     Row("roce.write_64k_testpmd", BANDWIDTH, WRITE_LARGE,
         {"dpdk-testpmd": testpmd(BANDWIDTH, MTU)}, None),
     Row("roce.busy_qps", RATE, busy(1024), {"rnic, 1 QP": busy(1)}, at_least(0.5)),
+    Row("roce.empty_poll", "ns", idle("poll_ns", 10_000, "roce"),
+        {"rnic, 1 QP": idle("poll_ns", 1, "roce")}, at_most(1 / NOISE), less_is_better=True),
+    Row("roce.idle_qp", "KiB", idle("kib_per_qp", 1000, "roce"), {}, at_most(64)),
     Row("roce.latency", "ns", perf("ns", "send_lat", 8, "--link", "roce"), {}, None),
 ]
