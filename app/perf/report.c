@@ -120,7 +120,7 @@ perf_report_row(const struct perf_report *report, FILE *out)
 			ns(latency->p999), ns(latency->max), ns(latency->mean),
 			ns(latency->stddev));
 	else
-		fprintf(out, " %6" PRIu64 " %6" PRIu64 " %12" PRIu64 " %9.4f %11.4f %10.3f",
+		fprintf(out, " %6" PRIu64 " %6" PRIu64 " %12" PRIu64 " %9.4f %11.6f %10.3f",
 			config->burst, config->depth, totals.sent, totals.seconds,
 			totals.mmsg_per_s, totals.gbit_per_s);
 	if (shows_losses(report))

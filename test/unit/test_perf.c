@@ -81,7 +81,7 @@ count_time_and_rate_agree(void **state __attribute__((unused)))
 	report.config.duration_us = 60000000;
 	report.results[APP_CLIENT] = (struct perf_result){6000000000, 0, 30000000000};
 	assert_contains(printed(perf_report_row, &report),
-			"6000000000   30.0000    200.0000   6553.600");
+			"6000000000   30.0000  200.000000   6553.600");
 	json = json_loads(printed(perf_report_json, &report), JSON_REJECT_DUPLICATES, NULL);
 	assert_true(json_real_value(json_object_get(json, "seconds")) == 30);
 	assert_true(json_real_value(json_object_get(json, "mmsg_per_s")) == 200);
