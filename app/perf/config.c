@@ -15,6 +15,9 @@
 /* By default, a QP has about this much under way, and a thread warms up with about as much. */
 #define USUAL_BYTES (UINT64_C(16) << 20)
 #define USUAL_DEPTH UINT64_C(256)
+/* A stream of messages this short needs a deeper queue to cover a credit's round trip. */
+#define SHORT_SIZE  256
+#define SHORT_DEPTH UINT64_C(1024)
 
 static const char *const tests[] = {"send_lat", "send_bw",    "write_lat", "write_bw", "read_lat",
 				    "read_bw",  "atomic_lat", "atomic_bw", NULL};
@@ -32,7 +35,7 @@ const struct perf_setting perf_settings[PERF_SETTINGS] = {
 	{"warmup", PERF_NUMBER, 0, UINT32_MAX, "N", "messages per QP before measuring"},
 	{"burst", PERF_NUMBER, 1, PERF_MAX_BURST, "N", "requests per post (default: 32)"},
 	{"depth", PERF_NUMBER, 1, 1 << 20, "N",
-	 "requests under way per QP (default: 256; fewer for long messages)"},
+	 "requests under way per QP (default: 1024 to 2, by size)"},
 	{"signal", PERF_NUMBER, 1, 1 << 20, "N",
 	 "ask for a completion every N requests (default: depth / 4)"},
 	{"inline", PERF_NUMBER, 0, 1 << 16, "BYTES",
@@ -95,10 +98,13 @@ clamp(uint64_t value, uint64_t min, uint64_t max)
 static uint64_t
 default_depth(const union perf_config *config, const struct rnic_dev_info *info)
 {
-	uint64_t depth = clamp(USUAL_BYTES / clamp(config->size, 1, UINT64_MAX), 2, USUAL_DEPTH);
+	uint64_t depth =
+		config->size <= SHORT_SIZE && !perf_is_latency(config)
+			? SHORT_DEPTH
+			: clamp(USUAL_BYTES / clamp(config->size, 1, UINT64_MAX), 2, USUAL_DEPTH);
 
 	/* Many QPs share the caches, and a CQ that must have room for all of their queues. */
-	depth = clamp(depth, 1, clamp(64 * USUAL_DEPTH / config->qps, 16, USUAL_DEPTH));
+	depth = clamp(depth, 1, clamp(64 * USUAL_DEPTH / config->qps, 16, SHORT_DEPTH));
 	depth = clamp(depth, 1, info->max_send_depth / 2);
 	if (!(info->caps & RNIC_CAP_CQ_BACKPRESSURE))
 		depth = clamp(depth, 1, info->max_cq_depth / (8 * (config->qps + 1)));
