@@ -45,7 +45,7 @@ static const struct format {
 	uint8_t private_size; /* it ends the MAD */
 	struct field fields[22];
 } formats[] = {
-	[RNIC_IBCM_REQ - RNIC_IBCM_REQ] = {RNIC_IBCM_REQ_PRIVATE, {
+	[RNIC_IBCM_REQ] = {RNIC_IBCM_REQ_PRIVATE, {
 		FIELD(local_id, 0, 0, 32),
 		FIELD(qp_num, 32, 0, 24),
 		FIELD(responder_depth, 35, 0, 8),
@@ -67,17 +67,17 @@ static const struct format {
 		FIELD(hop_limit, 93, 0, 8),
 		FIELD(ack_timeout, 95, 0, 5),
 	}},
-	[RNIC_IBCM_MRA - RNIC_IBCM_REQ] = {0, {
+	[RNIC_IBCM_MRA] = {0, {
 		IDS,
 		FIELD(subject, 8, 0, 2),
 		FIELD(service_timeout, 9, 0, 5),
 	}},
-	[RNIC_IBCM_REJ - RNIC_IBCM_REQ] = {RNIC_IBCM_REJ_PRIVATE, {
+	[RNIC_IBCM_REJ] = {RNIC_IBCM_REJ_PRIVATE, {
 		IDS,
 		FIELD(subject, 8, 0, 2),
 		FIELD(reason, 10, 0, 16),
 	}},
-	[RNIC_IBCM_REP - RNIC_IBCM_REQ] = {RNIC_IBCM_REP_PRIVATE, {
+	[RNIC_IBCM_REP] = {RNIC_IBCM_REP_PRIVATE, {
 		IDS,
 		FIELD(qp_num, 12, 0, 24),
 		FIELD(psn, 20, 0, 24),
@@ -86,9 +86,9 @@ static const struct format {
 		FIELD(rnr_retry, 27, 0, 3),
 		FIELD(has_srq, 27, 3, 1),
 	}},
-	[RNIC_IBCM_RTU - RNIC_IBCM_REQ] = {0, {IDS}},
-	[RNIC_IBCM_DREQ - RNIC_IBCM_REQ] = {0, {IDS, FIELD(qp_num, 8, 0, 24)}},
-	[RNIC_IBCM_DREP - RNIC_IBCM_REQ] = {0, {IDS}},
+	[RNIC_IBCM_RTU] = {0, {IDS}},
+	[RNIC_IBCM_DREQ] = {0, {IDS, FIELD(qp_num, 8, 0, 24)}},
+	[RNIC_IBCM_DREP] = {0, {IDS}},
 };
 /* clang-format on */
 
@@ -127,7 +127,7 @@ rnic_ibcm_parse(const void *mad, size_t length, struct rnic_ibcm_msg *msg)
 	type = rnic_get_be16(header + MAD_ATTRIBUTE);
 	if (type < RNIC_IBCM_REQ || type > RNIC_IBCM_DREP)
 		return false;
-	format = &formats[type - RNIC_IBCM_REQ];
+	format = &formats[type];
 	*msg = (struct rnic_ibcm_msg){
 		.type = type,
 		.transaction = rnic_get_be64(header + MAD_TRANSACTION),
@@ -184,7 +184,7 @@ build_rej(uint8_t *body, const struct rnic_ibcm_msg *msg)
 void
 rnic_ibcm_build(uint8_t mad[RNIC_MAD_SIZE], const struct rnic_ibcm_msg *msg)
 {
-	const struct format *format = &formats[msg->type - RNIC_IBCM_REQ];
+	const struct format *format = &formats[msg->type];
 	uint8_t *body = mad + MAD_HEADER_SIZE;
 
 	memset(mad, 0, RNIC_MAD_SIZE);

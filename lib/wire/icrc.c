@@ -92,31 +92,34 @@ patch(const struct rnic_ib_packet *packet, struct masked *masked, bool restore)
 static void
 compute(const struct rnic_ib_packet *packets, unsigned int count, uint32_t *crcs)
 {
-	struct masked masked[RNIC_IB_MAX_BURST];
+	/* A packet and those that repeat it. Only the first is masked. */
+	struct run {
+		unsigned int first, end;
+		struct masked masked;
+	} runs[RNIC_IB_MAX_BURST], *end = runs;
 
-	for (unsigned int i = 0; i < count; i++)
-		if (!packets[i].repeats)
-			patch(&packets[i], &masked[i], false);
-	for (unsigned int i = 0; i < count;) {
-		const struct masked *first = &masked[i];
-		size_t psn = packets[i].layout.bth + offsetof(struct rnic_bth, psn);
-		size_t rest = packets[i].length - RNIC_ICRC_SIZE - psn;
-		uint32_t shared;
-
-		if (i + 1 == count || !packets[i + 1].repeats) {
-			crcs[i++] =
-				htole32(crc32_gzip_refl(first->seed, first->start, first->length));
-			continue;
-		}
-		/* All that is masked lies before the PSN. */
-		shared = crc32_gzip_refl(first->seed, first->start, first->length - rest);
-		do
-			crcs[i] = htole32(crc32_gzip_refl(shared, packets[i].frame + psn, rest));
-		while (++i < count && packets[i].repeats);
+	for (unsigned int i = 0; i < count; end++) {
+		end->first = i;
+		patch(&packets[i], &end->masked, false);
+		while (++i < count && packets[i].repeats)
+			;
+		end->end = i;
 	}
-	for (unsigned int i = 0; i < count; i++)
-		if (!packets[i].repeats)
-			patch(&packets[i], &masked[i], true);
+	for (const struct run *run = runs; run < end; run++) {
+		const struct rnic_ib_packet *first = &packets[run->first];
+		size_t psn = first->layout.bth + offsetof(struct rnic_bth, psn);
+		/* All that is masked lies before the PSN. */
+		size_t rest = run->end - run->first > 1 ? first->length - RNIC_ICRC_SIZE - psn : 0;
+		uint32_t shared = crc32_gzip_refl(run->masked.seed, run->masked.start,
+						  run->masked.length - rest);
+
+		for (unsigned int i = run->first; i < run->end; i++)
+			crcs[i] =
+				htole32(rest ? crc32_gzip_refl(shared, packets[i].frame + psn, rest)
+					     : shared);
+	}
+	for (struct run *run = runs; run < end; run++)
+		patch(&packets[run->first], &run->masked, true);
 }
 
 static inline uint8_t *
