@@ -80,7 +80,7 @@ see_stream_out(struct soft_cq *cq)
 		    __atomic_load_n(&gates->waiting, __ATOMIC_RELAXED))
 			return false;
 		worker->streamed = false;
-		if ((progress(cq) | eng_worker_run(&cq->worker)) && worker->streamed)
+		if (((int)progress(cq) | eng_worker_run(&cq->worker)) && worker->streamed)
 			last = rnic_now_ns();
 	}
 	worker->streamed = false;

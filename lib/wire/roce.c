@@ -84,13 +84,19 @@ rnic_lrh_parse(void *frame, size_t length, struct rnic_ib_packet *packet)
 	return set_length(packet, (rnic_get_be16(lrh + LRH_WORDS) & LRH_WORDS_MASK) * 4UL, length);
 }
 
-/* A GRH has the form of an IPv6 header. NULL if there is neither. */
+/* A GRH has the form of an IPv6 header. */
+static bool
+has_ipv6_header(const struct rnic_ib_packet *packet)
+{
+	return packet->layout.framing == RNIC_IB_OVER_IPV6 ||
+	       packet->layout.framing == RNIC_IB_GLOBAL;
+}
+
 static const uint8_t *
 ipv6_header(const struct rnic_ib_packet *packet)
 {
-	if (packet->layout.framing == RNIC_IB_OVER_IPV6)
-		return packet->frame + packet->layout.network;
-	return packet->layout.framing == RNIC_IB_GLOBAL ? packet->frame + RNIC_LRH_SIZE : NULL;
+	return packet->frame +
+	       (rnic_ib_has_lrh(packet->layout) ? RNIC_LRH_SIZE : packet->layout.network);
 }
 
 void
@@ -106,7 +112,7 @@ rnic_ib_return_path(const struct rnic_ib_packet *packet, struct rnic_ib_path *pa
 		.pkey = be16toh(rnic_ib_bth(packet)->pkey),
 		.hop_limit = RNIC_IB_HOP_LIMIT,
 	};
-	if (ipv6) {
+	if (has_ipv6_header(packet)) {
 		memcpy(path->src.ip, ipv6 + IPV6_DST, sizeof(path->src.ip));
 		memcpy(path->dst.ip, ipv6 + IPV6_SRC, sizeof(path->dst.ip));
 		path->traffic_class = (uint8_t)(rnic_get_be16(ipv6) >> 4) & ~RNIC_ECN_MASK;
@@ -131,11 +137,9 @@ rnic_ib_return_path(const struct rnic_ib_packet *packet, struct rnic_ib_path *pa
 bool
 rnic_ib_grh(const struct rnic_ib_packet *packet, uint8_t grh[RNIC_GRH_SIZE])
 {
-	const uint8_t *ipv6 = ipv6_header(packet);
-
 	memset(grh, 0, RNIC_GRH_SIZE);
-	if (ipv6)
-		memcpy(grh, ipv6, RNIC_GRH_SIZE);
+	if (has_ipv6_header(packet))
+		memcpy(grh, ipv6_header(packet), RNIC_GRH_SIZE);
 	else if (packet->layout.framing == RNIC_IB_OVER_IPV4)
 		memcpy(grh + RNIC_GRH_SIZE - RNIC_IPV4_SIZE, packet->frame + packet->layout.network,
 		       RNIC_IPV4_SIZE);

@@ -17,6 +17,7 @@ import pytest
 from roce_frames import check_capture
 from selftest import Plan, Results
 
+RELAY = Path(__file__).with_name("tap_relay.py")
 TAPS = ("rxe", "rnic")
 NETWORKS = {"ipv4": ("192.0.2.1", "192.0.2.2", 24), "ipv6": ("2001:db8::1", "2001:db8::2", 64)}
 CAPS = frozenset("rc uc ud read atomic send_imm write_imm connect connect_endpoint "
@@ -61,7 +62,7 @@ def guest(boot, netns):
 @contextmanager
 def cable(netns, capture, loss):
     """Gives a list that gets the number of frames lost from each tap."""
-    command = ["ip", "netns", "exec", netns, sys.executable, Path(__file__).with_name("tap_relay.py"),
+    command = ["ip", "netns", "exec", netns, sys.executable, RELAY,
                *TAPS, "--loss", str(loss), "--capture", capture]
     lost = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as relay:
