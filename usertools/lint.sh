@@ -29,6 +29,7 @@ if ((${#c[@]})); then
 		xargs -r -P "$(nproc)" -n 1 clang-tidy -p "$build" --quiet \
 			--extra-arg=-Wno-unknown-warning-option \
 			--extra-arg=-Wno-ignored-optimization-argument \
+			--extra-arg=-Qunused-arguments \
 			--extra-arg=-fno-caret-diagnostics || status=1
 fi
 if ((${#shell[@]})); then

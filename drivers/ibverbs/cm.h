@@ -34,8 +34,8 @@ struct verbs_conn {
 };
 
 /* connect.c: the operations, and the steps that events lead to. */
-int verbs_listen(struct rnic_listener *listener);
-void verbs_unlisten(struct rnic_listener *listener);
+int verbs_listen(struct rnic_listener *base);
+void verbs_unlisten(struct rnic_listener *base);
 int verbs_connect(struct rnic_qp *qp, const struct rnic_addr *peer,
 		  const struct rnic_conn_param *param);
 int verbs_accept(struct rnic_qp *qp, void *request, const struct rnic_conn_param *param);

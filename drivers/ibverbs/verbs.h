@@ -129,12 +129,12 @@ void verbs_unwatch_events(struct verbs_dev *dev);
 void verbs_take_async_events(struct verbs_dev *dev);
 
 /* memory.c */
-int verbs_pd_create(struct rnic_pd *pd);
-void verbs_pd_destroy(struct rnic_pd *pd);
-int verbs_mr_reg(struct rnic_region *region);
-int verbs_mr_dereg(struct rnic_region *region, bool force);
-int verbs_ah_create(struct rnic_ah *ah);
-void verbs_ah_destroy(struct rnic_ah *ah);
+int verbs_pd_create(struct rnic_pd *base);
+void verbs_pd_destroy(struct rnic_pd *base);
+int verbs_mr_reg(struct rnic_region *base);
+int verbs_mr_dereg(struct rnic_region *base, bool force);
+int verbs_ah_create(struct rnic_ah *base);
+void verbs_ah_destroy(struct rnic_ah *base);
 
 /*
  * leftover.c. The kernel keeps a QP that is connecting over iWARP until the attempt ends, and the
@@ -150,9 +150,9 @@ void verbs_dispose(struct verbs_dev *dev, enum verbs_object type, void *object);
 void verbs_sweep(struct verbs_dev *dev);
 
 /* cq.c */
-int verbs_cq_create(struct rnic_cq *cq);
-void verbs_cq_destroy(struct rnic_cq *cq);
-int verbs_cq_arm(struct rnic_cq *cq, bool solicited_only);
+int verbs_cq_create(struct rnic_cq *base);
+void verbs_cq_destroy(struct rnic_cq *base);
+int verbs_cq_arm(struct rnic_cq *base, bool solicited_only);
 void verbs_cq_wake(struct verbs_cq *cq);
 /* These are for the owner. The first moves all that the device has completed to the backlog. */
 void verbs_cq_absorb(struct verbs_cq *cq);
@@ -181,9 +181,9 @@ rnic_recv_burst_fn verbs_recv;
 rnic_srq_burst_fn verbs_srq_recv;
 
 /* srq.c */
-int verbs_srq_create(struct rnic_srq *srq);
-void verbs_srq_destroy(struct rnic_srq *srq);
-int verbs_srq_arm(struct rnic_srq *srq, uint32_t limit);
+int verbs_srq_create(struct rnic_srq *base);
+void verbs_srq_destroy(struct rnic_srq *base);
+int verbs_srq_arm(struct rnic_srq *base, uint32_t limit);
 void verbs_srq_join(struct verbs_srq *srq, struct verbs_qp *qp);
 void verbs_srq_leave(struct verbs_srq *srq, struct verbs_qp *qp);
 
@@ -204,12 +204,12 @@ verbs_srq_retire(struct verbs_slot *slot)
 }
 
 /* qp.c */
-int verbs_qp_create(struct rnic_qp *qp);
-void verbs_qp_disconnect(struct rnic_qp *qp);
-int verbs_qp_drain(struct rnic_qp *qp, uint64_t deadline);
-void verbs_qp_destroy(struct rnic_qp *qp);
-void verbs_qp_stats(struct rnic_qp *qp, struct rnic_qp_stats *stats);
-void verbs_qp_dump(struct rnic_qp *qp, FILE *out);
+int verbs_qp_create(struct rnic_qp *base);
+void verbs_qp_disconnect(struct rnic_qp *base);
+int verbs_qp_drain(struct rnic_qp *base, uint64_t deadline);
+void verbs_qp_destroy(struct rnic_qp *base);
+void verbs_qp_stats(struct rnic_qp *base, struct rnic_qp_stats *stats);
+void verbs_qp_dump(struct rnic_qp *base, FILE *out);
 /* Asks the device whether the QP has failed or is shutting down. */
 bool verbs_qp_is_closing(struct verbs_qp *qp);
 /* Puts the QP in the error state, where the device flushes it. */
@@ -221,11 +221,11 @@ int verbs_qp_prepare(struct verbs_qp *qp);
 int verbs_qp_to_rtr(struct verbs_qp *qp, struct ibv_qp_attr *attr, int mask,
 		    const struct rnic_conn_param *param);
 int verbs_qp_to_rts(struct verbs_qp *qp, uint32_t psn, const struct rnic_conn_param *param);
-void verbs_qp_endpoint(struct rnic_qp *qp, struct rnic_endpoint *endpoint);
-int verbs_connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *peer,
+void verbs_qp_endpoint(struct rnic_qp *base, struct rnic_endpoint *endpoint);
+int verbs_connect_endpoint(struct rnic_qp *base, const struct rnic_endpoint *peer,
 			   const struct rnic_conn_param *param);
-int verbs_start_sending(struct rnic_qp *qp, const struct rnic_conn_param *param);
-int verbs_qp_set_qkey(struct rnic_qp *qp, uint32_t qkey);
+int verbs_start_sending(struct rnic_qp *base, const struct rnic_conn_param *param);
+int verbs_qp_set_qkey(struct rnic_qp *base, uint32_t qkey);
 
 static inline uint32_t
 verbs_mtu_bytes(enum ibv_mtu mtu)

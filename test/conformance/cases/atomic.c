@@ -75,8 +75,9 @@ add_many(void *shared, unsigned int index)
 static void
 no_update_is_lost(void)
 {
-	struct pair pairs[2] = {connected_pair(NULL)};
+	struct pair pairs[2];
 
+	pairs[0] = connected_pair(NULL);
 	pairs[1].a = new_end(SIDE_A, NULL);
 	pairs[1].b = new_end(SIDE_B, &(struct setup){.sibling = pairs[0].b});
 	connect_pair(pairs[1]);
