@@ -71,7 +71,7 @@ int rnic_roce_agree_out_of_band(struct rnic_qp *qp, struct rnic_neigh *neigh,
 				const struct rnic_conn_param *param,
 				struct rnic_ib_agreement *agreed);
 
-int rnic_ibcm_create(const struct rnic_ibcm_conf *conf, struct rnic_ibcm **cm);
+int rnic_ibcm_create(const struct rnic_ibcm_conf *conf, struct rnic_ibcm **out);
 /* Before the neighbours are destroyed. Connections are dropped in silence. NULL is ignored. */
 void rnic_ibcm_destroy(struct rnic_ibcm *cm);
 
@@ -89,9 +89,9 @@ void rnic_ibcm_unlisten(struct rnic_ibcm *cm, struct rnic_listener *listener);
  */
 int rnic_ibcm_connect(struct rnic_ibcm *cm, struct rnic_qp *qp, struct rnic_ibcm_conn **handle,
 		      const struct rnic_addr *peer, const struct rnic_conn_param *param);
-int rnic_ibcm_accept(struct rnic_ibcm_conn *request, struct rnic_qp *qp,
+int rnic_ibcm_accept(struct rnic_ibcm_conn *conn, struct rnic_qp *qp,
 		     struct rnic_ibcm_conn **handle, const struct rnic_conn_param *param);
-void rnic_ibcm_reject(struct rnic_ibcm_conn *request, const void *private_data, uint32_t length);
+void rnic_ibcm_reject(struct rnic_ibcm_conn *conn, const void *private_data, uint32_t length);
 
 /* Tells the peer, in any state, and parts from the QP with no callback. NULL is ignored. */
 void rnic_ibcm_disconnect(struct rnic_ibcm_conn *conn);

@@ -35,6 +35,7 @@ struct rnic_neigh {
 	struct rnic_neigh_conf conf;
 	void *stations; /* a tsearch() tree */
 	uint32_t count;
+	bool warned; /* of a station with our address; once, since any station can claim it */
 };
 
 static int
@@ -292,9 +293,11 @@ rnic_neigh_input(struct rnic_neigh *neigh, const void *frame, size_t length)
 		return false;
 	for_us = rnic_addr_same_ip(&arp.target, &net->ip);
 	if (rnic_addr_same_ip(&arp.sender, &net->ip)) {
-		if (memcmp(arp.mac, neigh->conf.mac, RNIC_MAC_SIZE) != 0)
+		if (!neigh->warned && memcmp(arp.mac, neigh->conf.mac, RNIC_MAC_SIZE) != 0) {
 			RNIC_LOG(WARNING, "%s also uses the address %s: give one of them another",
 				 RNIC_MAC_TEXT(arp.mac), RNIC_ADDR_TEXT(&net->ip));
+			neigh->warned = true;
+		}
 		return for_us;
 	}
 	if (for_us && !arp.is_reply)

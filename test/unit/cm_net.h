@@ -55,9 +55,9 @@ void net_fini(struct net *net);
 void net_deliver(struct net_station *station, void *frame, size_t length);
 void net_run(struct net *net, uint64_t ms);
 
-/* `param` may be NULL. */
+/* `given` may be NULL. */
 int net_connect(struct net_station *station, struct net_qp *qp, const char *address,
-		const struct rnic_conn_param *param);
-int net_accept(struct net_station *station, struct net_qp *qp, const struct rnic_conn_param *param);
+		const struct rnic_conn_param *given);
+int net_accept(struct net_station *station, struct net_qp *qp, const struct rnic_conn_param *given);
 
 #endif
