@@ -3,6 +3,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional, Sequence
@@ -37,6 +38,15 @@ class Machine:
     def host_command(self, command: Sequence[str]) -> list[str]:
         """The command as it must be run to land in the machine's network namespace."""
         return [*(("ip", "netns", "exec", self.netns) if self.netns else ()), *command]
+
+
+def _tsc_khz() -> int:
+    """An emulated CPU reads the host's counter, whose rate Linux gives as half its BogoMIPS.
+
+    A guest that measures the rate itself gets it far wrong on a loaded host.
+    """
+    bogomips = re.findall(r"^bogomips\s*: (\S+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return round(float(bogomips[0]) * 500)
 
 
 def _escaped(value: object) -> str:
@@ -82,7 +92,7 @@ def qemu_command(machine: Machine, work: Path, sockets: Sequence[Path], agent_fd
         "-chardev", f"socket,id=agent,fd={agent_fd}", "-serial", "chardev:agent",
         "-kernel", str(kernel / "vmlinux"), "-initrd", str(images.pack_initramfs(kernel, work)),
         "-append", f"{KERNEL_ARGUMENTS} {IOMMU_MODES[machine.iommu]} "
-                   f"hugepages={machine.hugepages}",
+                   f"hugepages={machine.hugepages} tsc_early_khz={_tsc_khz()}",
     ]
     if machine.iommu != "off":
         command += ["-device", "intel-iommu,intremap=on,caching-mode=on,aw-bits=48"]
