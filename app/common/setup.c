@@ -31,6 +31,7 @@ static const struct {
 	bool ethernet;
 } cards[] = {
 	{"t6", true},
+	{"t5", true},
 };
 
 static const char *const links[] = {"shm", "roce", "iwarp", NULL};

@@ -21,6 +21,7 @@ HOST_PLANS = {
     "soft-roce": Plan("--link roce", SOFT_INFINIBAND),
     "soft-iwarp": Plan("--link iwarp", SOFT),
     "t6": Plan("--emulate t6", CXGB4),
+    "t5": Plan("--emulate t5 --light", CXGB4 - {"write_imm"}),
 }
 
 
@@ -34,8 +35,8 @@ class Column(NamedTuple):
 
 COLUMNS = (
     Column("cxgb4", CXGB4,
-           "The emulated T6, through vfio-user and under vfio-pci; Linux's iw_cxgb4 on a second "
-           "emulated card"),
+           "The emulated T5 and T6 through vfio-user, and the T6 under vfio-pci; Linux's iw_cxgb4 "
+           "on a second emulated card"),
     Column("soft, shm", SOFT_INFINIBAND, "Itself"),
     Column("soft, roce", SOFT_INFINIBAND, "Itself over memif; Linux's rxe over a tap"),
     Column("soft, iwarp", SOFT, "Itself over loopback"),
