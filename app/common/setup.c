@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <rte_common.h>
+#include <rte_devargs.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
 
@@ -203,6 +204,15 @@ probe(struct app_setup *setup, enum app_end end)
 	return rnic_dev_probe(devargs, &setup->dev[end]) < 0 ? -1 : 0;
 }
 
+/* Whoever names a device means to use it, and would take the default's results for its own. */
+static bool
+names_only_other_devices(const struct app_setup *setup)
+{
+	return setup->eal_argc > 0 && !setup->card && !setup->link && !rnic_dev_get(0) &&
+	       (rte_devargs_type_count(RTE_DEVTYPE_ALLOWED) > 0 ||
+		rte_devargs_type_count(RTE_DEVTYPE_VIRTUAL) > 0);
+}
+
 static int
 open_devices(struct app_setup *setup, enum app_end ends)
 {
@@ -212,6 +222,10 @@ open_devices(struct app_setup *setup, enum app_end ends)
 	if (setup->dev[first] && (setup->card || setup->link))
 		return APP_FAIL("the EAL options already name a device; leave out %s",
 				setup->card ? "--emulate" : "--link");
+	if (names_only_other_devices(setup))
+		return APP_FAIL("none of the devices in the EAL options is rnic's. Write a card as "
+				"-a 01:00.4,class=rdma,ip=192.0.2.1/24; for an Ethernet port add "
+				"--vdev rnic_soft0,link=roce,ethdev=PORT,ip=192.0.2.1/24");
 	if (!setup->dev[first] && probe(setup, first) < 0)
 		return -1;
 	if (ends != APP_BOTH_ENDS)

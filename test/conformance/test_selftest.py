@@ -44,6 +44,12 @@ def test_usage_errors(arguments, message):
     assert message in selftest(*arguments, status=2).stderr
 
 
+def test_a_card_without_its_class_is_not_replaced_by_the_software_device():
+    done = selftest("-a", "ffff:ff:1f.4", "--", "send.short", status=1)
+    assert "class=rdma" in done.stderr
+    assert done.stdout == ""
+
+
 def test_report():
     report = selftest("--without=read", "send.short", "read.empty").stdout
     assert re.search(r"^  driver +soft$", report, re.MULTILINE)

@@ -196,6 +196,8 @@ def test_progress_shows_on_a_terminal_only(start, run, terminal):
     ("send_bw --depth 1m", 1, "--depth is 1048576"),
     ("send_bw --size 2g --verify --qps 10000", 1, "MiB of buffers"),
     ("--no-pci --vdev rnic_soft0 -- send_bw --link iwarp", 1, "leave out --link"),
+    ("-a ffff:ff:1f.4 -- send_bw", 1, "class=rdma"),
+    ("--no-pci --vdev net_null0 -- send_bw", 1, "link=roce,ethdev="),
 ])
 def test_bad_input_is_refused_in_words(run, arguments, status, words):
     perf = run("rnic-perf", *arguments.split(), status=status)
