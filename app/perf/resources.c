@@ -139,8 +139,12 @@ create_qps(struct perf_lane *lane, const struct perf_round *round)
 	conf.recv_depth = RTE_MAX(lane->window, 1U);
 	conf.max_inline = RTE_MAX(lane->config.inline_size, sizeof(lane->flows->mailbox->credit));
 	conf.qkey = PERF_QKEY;
-	/* If that is too few, the library says so when it refuses a QP. */
 	entries = (uint64_t)round->qps_per_lane * (conf.send_depth + conf.recv_depth);
+	if (entries > info->max_cq_depth && !(info->caps & RNIC_CAP_CQ_BACKPRESSURE))
+		return PERF_FAIL(
+			"a thread's QPs need a CQ of %" PRIu64 " entries, but %s has at "
+			"most %u; lower --depth or --qps, or share the QPs among --threads",
+			entries, info->name, info->max_cq_depth);
 	cq_conf.depth = RTE_MIN(entries, (uint64_t)info->max_cq_depth);
 	if (PERF_CALL(rnic_cq_create(round->end->dev, &cq_conf, &lane->cq)) < 0)
 		return -1;

@@ -194,6 +194,7 @@ def test_progress_shows_on_a_terminal_only(start, run, terminal):
     ("send_bw --link iwarp --type ud", 1, "lacks the capability 'ud'"),
     ("send_bw --type ud --size 1m", 1, "--size on UD"),
     ("send_bw --depth 1m", 1, "--depth is 1048576"),
+    ("send_bw --emulate t6 --size 8 --depth 8000 --qps 8", 1, "lower --depth or --qps"),
     ("send_bw --size 2g --verify --qps 10000", 1, "MiB of buffers"),
     ("--no-pci --vdev rnic_soft0 -- send_bw --link iwarp", 1, "leave out --link"),
     ("-a ffff:ff:1f.4 -- send_bw", 1, "class=rdma"),
