@@ -9,8 +9,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -138,4 +138,20 @@ app_emulator_stop(struct app_emulator *emulator)
 	if (WEXITSTATUS(status) != 0)
 		return APP_FAIL(EMULATOR " ended with status %d", WEXITSTATUS(status));
 	return 0;
+}
+
+bool
+app_emulator_serves(const char *directory)
+{
+	char path[PATH_MAX], id[16];
+	bool found;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/subsystem_device", directory);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	found = fgets(id, sizeof(id), file);
+	fclose(file);
+	return found && strtoul(id, NULL, 0) == APP_EMULATED_SUBSYSTEM;
 }

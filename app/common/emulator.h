@@ -5,7 +5,11 @@
 #ifndef APP_EMULATOR_H
 #define APP_EMULATOR_H
 
+#include <stdbool.h>
 #include <sys/types.h>
+
+/* The PCI subsystem id of every emulated card, by which a guest can know one: "rn". */
+#define APP_EMULATED_SUBSYSTEM 0x726e
 
 struct app_emulator {
 	pid_t pid;    /* 0 unless it runs */
@@ -17,5 +21,8 @@ int app_emulator_start(struct app_emulator *emulator, const char *card, const ch
 
 /* Returns -1, with a message, if the card saw its driver misbehave or crashed. */
 int app_emulator_stop(struct app_emulator *emulator);
+
+/* Whether the PCI function with this directory in sysfs is a card of rnic-emu. */
+bool app_emulator_serves(const char *directory);
 
 #endif

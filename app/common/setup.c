@@ -22,6 +22,7 @@
 #include "cli.h"
 
 #define VFIO_USER_DEVICE "rnic_vfio_user"
+#define PCI_DEVICES      "/sys/bus/pci/devices/"
 #define MEMIF_MS         30000
 #define LINK_POLL_US     2000
 #define ARGUMENT_SIZE    192
@@ -318,5 +319,9 @@ app_await_link(struct rnic_dev *dev, int timeout_ms)
 bool
 app_is_emulated(const struct rnic_dev_info *info)
 {
-	return strncmp(info->name, VFIO_USER_DEVICE, strlen(VFIO_USER_DEVICE)) == 0;
+	char directory[sizeof(PCI_DEVICES) + sizeof(info->name)];
+
+	snprintf(directory, sizeof(directory), PCI_DEVICES "%s", info->name);
+	return strncmp(info->name, VFIO_USER_DEVICE, strlen(VFIO_USER_DEVICE)) == 0 ||
+	       app_emulator_serves(directory);
 }

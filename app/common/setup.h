@@ -79,7 +79,7 @@ int app_setup_close(struct app_setup *setup);
 /* Whether the link is up, or comes up in time. */
 bool app_await_link(struct rnic_dev *dev, int timeout_ms);
 
-/* Whether the device is known to be an emulated card. In a virtual machine nobody can tell. */
+/* Whether the device is known to be an emulated card. One that a kernel drives is not. */
 bool app_is_emulated(const struct rnic_dev_info *info);
 
 #endif

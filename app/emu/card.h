@@ -33,7 +33,7 @@ struct emu_bar {
 /* What config space shows. A capability whose fields are zero is absent. */
 struct emu_pci {
 	uint16_t vendor, device;
-	uint16_t subsystem_vendor, subsystem_device;
+	uint16_t subsystem_vendor;
 	uint32_t class_code; /* 0x020000 is Ethernet */
 	uint8_t revision;
 	struct emu_bar bar[EMU_BARS];

@@ -7,6 +7,8 @@
 
 #include <rte_common.h>
 
+#include "../common/emulator.h"
+
 #define MSI_64BIT_SIZEOF   16
 #define EXPRESS_V2_SIZEOF  60
 #define DEFAULT_LINK_GEN   3
@@ -42,7 +44,7 @@ define_header(struct emu_config *config, const struct emu_pci *pci)
 	define(config, PCI_CLASS_REVISION, 4, pci->class_code << 8 | pci->revision, 0);
 	define(config, PCI_CACHE_LINE_SIZE, 1, 0, UINT8_MAX);
 	define(config, PCI_SUBSYSTEM_VENDOR_ID, 2, pci->subsystem_vendor, 0);
-	define(config, PCI_SUBSYSTEM_ID, 2, pci->subsystem_device, 0);
+	define(config, PCI_SUBSYSTEM_ID, 2, APP_EMULATED_SUBSYSTEM, 0);
 	define(config, PCI_INTERRUPT_LINE, 1, 0, UINT8_MAX);
 	define(config, PCI_INTERRUPT_PIN, 1, pci->intx, 0);
 }

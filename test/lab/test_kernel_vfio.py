@@ -81,8 +81,10 @@ def bound(guest):
 def test_a_card_runs_once_devbind_has_bound_it(guest):
     rebind(guest, "none", FIRST)
     assert f'vfio-pci; run "rnic-setup.py bind {FIRST}"' in refusal(guest, perf(FIRST, SHORT))
-    assert is_verified(guest.check("dpdk-devbind.py -b vfio-pci 01:00.0 && " +
-                                   perf("01:00.0", "write_bw --verify --iters 2000 --json")))
+    output = guest.check("dpdk-devbind.py -b vfio-pci 01:00.0 && " +
+                         perf("01:00.0", "write_bw --verify --iters 2000 --json"))
+    assert is_verified(output)
+    assert json.loads(output)["emulated"] is True
 
 
 def test_a_shared_group_is_named_and_cured(bound):

@@ -9,6 +9,7 @@
 #include <numa.h>
 
 #include "check.h"
+#include "common/emulator.h"
 #include "common/worker.h"
 #include "perf/error.h"
 #include "perf/pattern.h"
@@ -256,6 +257,25 @@ a_far_card_gets_a_warning(void **state __attribute__((unused)))
 	assert_contains(text, "numactl --membind=1000");
 }
 
+static void
+a_guest_knows_an_emulated_card(void **state __attribute__((unused)))
+{
+	char directory[] = "/tmp/rnic-sysfs-XXXXXX";
+
+	assert_non_null(mkdtemp(directory));
+	assert_false(app_emulator_serves(directory));
+	snprintf(text, sizeof(text), "%s/subsystem_device", directory);
+	for (int emulated = 0; emulated <= 1; emulated++) {
+		FILE *file = fopen(text, "w");
+
+		fputs(emulated ? "0x726e\n" : "0x0000\n", file);
+		fclose(file);
+		assert_int_equal(app_emulator_serves(directory), emulated);
+	}
+	unlink(text);
+	rmdir(directory);
+}
+
 int
 main(void)
 {
@@ -269,6 +289,7 @@ main(void)
 		cmocka_unit_test_setup(no_message_of_a_peer_gets_past_the_checks, reset),
 		cmocka_unit_test_setup(a_peers_text_cannot_steer_the_terminal, reset),
 		cmocka_unit_test_setup(a_far_card_gets_a_warning, reset),
+		cmocka_unit_test_setup(a_guest_knows_an_emulated_card, reset),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -160,6 +160,7 @@ server_drops_a_client_that_breaks_framing(void **state __rte_unused)
 			 -EINVAL);
 	greet(0);
 	assert_int_equal(read32(CONFIG, PCI_VENDOR_ID), COPY_DEVICE << 16 | COPY_VENDOR);
+	assert_int_equal(read32(CONFIG, PCI_SUBSYSTEM_VENDOR_ID) >> 16, 0x726e);
 }
 
 static void
