@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,11 +46,13 @@ find_emulator(char path[PATH_MAX])
 }
 
 static int
-spawn(pid_t *pid, const char *card, const char *socket_name, int lifeline)
+spawn(struct app_emulator *emulator, const char *card, const char *socket_name,
+      const char *firmware_option, int lifeline)
 {
-	char path[PATH_MAX], fd_text[16];
+	char path[PATH_MAX], fd_text[16], firmware[32];
 	const char *argv[] = {
-		find_emulator(path), card, "--socket", socket_name, "--parent-fd", fd_text, NULL,
+		find_emulator(path), card,     "--socket", socket_name, "--parent-fd", fd_text,
+		firmware_option,     firmware, NULL,
 	};
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -59,12 +62,16 @@ spawn(pid_t *pid, const char *card, const char *socket_name, int lifeline)
 	posix_spawn_file_actions_init(&actions);
 	/* Onto itself, which clears close-on-exec. */
 	posix_spawn_file_actions_adddup2(&actions, lifeline, lifeline);
+	snprintf(firmware, sizeof(firmware), APP_FIRMWARE_PATH, emulator->firmware);
+	if (firmware_option)
+		posix_spawn_file_actions_adddup2(&actions, emulator->firmware, emulator->firmware);
 	/* Our standard output may be JSON. */
 	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 	/* A group of its own, so that the card outlives Ctrl-C until its driver has let go. */
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-	error = posix_spawnp(pid, argv[0], &actions, &attributes, (char *const *)argv, environ);
+	error = posix_spawnp(&emulator->pid, argv[0], &actions, &attributes, (char *const *)argv,
+			     environ);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	if (error != 0)
@@ -92,13 +99,17 @@ hear(int lifeline)
 }
 
 int
-app_emulator_start(struct app_emulator *emulator, const char *card, const char *socket_name)
+app_emulator_start(struct app_emulator *emulator, const char *card, const char *socket_name,
+		   const char *firmware_option)
 {
 	int ends[2], result;
 
+	emulator->firmware = firmware_option ? memfd_create("firmware", MFD_CLOEXEC) : -1;
+	if (firmware_option && emulator->firmware < 0)
+		return APP_FAIL("cannot make a file for the card's firmware: %s", strerror(errno));
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return APP_FAIL("cannot make a socket for " EMULATOR ": %s", strerror(errno));
-	result = spawn(&emulator->pid, card, socket_name, ends[1]);
+	result = spawn(emulator, card, socket_name, firmware_option, ends[1]);
 	close(ends[1]);
 	if (result < 0) {
 		close(ends[0]);
@@ -129,6 +140,8 @@ app_emulator_stop(struct app_emulator *emulator)
 	while (waitpid(emulator->pid, &status, 0) < 0 && errno == EINTR)
 		continue;
 	close(emulator->lifeline);
+	if (emulator->firmware >= 0)
+		close(emulator->firmware);
 	emulator->pid = 0;
 
 	if (WIFSIGNALED(status))

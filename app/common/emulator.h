@@ -11,13 +11,21 @@
 /* The PCI subsystem id of every emulated card, by which a guest can know one: "rn". */
 #define APP_EMULATED_SUBSYSTEM 0x726e
 
+/* A format for the name of `firmware`. */
+#define APP_FIRMWARE_PATH "/proc/self/fd/%d"
+
 struct app_emulator {
 	pid_t pid;    /* 0 unless it runs */
 	int lifeline; /* the emulator exits when this closes */
+	int firmware; /* a file in memory, or -1 */
 };
 
-/* Returns once `card` listens at `socket_name`, or -1 with a message. */
-int app_emulator_start(struct app_emulator *emulator, const char *card, const char *socket_name);
+/*
+ * Returns once `card` listens at `socket_name`, or -1 with a message. Unless `firmware_option` is
+ * NULL, it makes the card fill `firmware` with a file that its driver loads.
+ */
+int app_emulator_start(struct app_emulator *emulator, const char *card, const char *socket_name,
+		       const char *firmware_option);
 
 /* Returns -1, with a message, if the card saw its driver misbehave or crashed. */
 int app_emulator_stop(struct app_emulator *emulator);

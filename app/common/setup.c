@@ -28,12 +28,16 @@
 #define ARGUMENT_SIZE    192
 
 /* The cards of rnic-emu. One that sits on an Ethernet needs an IP address. */
-static const struct {
+static const struct card {
 	const char *name;
 	bool ethernet;
+	/* For a file that the driver loads: the option that makes it, and the argument naming it.
+	 */
+	const char *firmware_option, *firmware_argument;
 } cards[] = {
 	{"t6", true},
 	{"t5", true},
+	{"e810", true, "--write-ddp", "ddp"},
 };
 
 static const char *const links[] = {"shm", "roce", "iwarp", NULL};
@@ -186,6 +190,24 @@ start_eal(struct app_setup *setup, enum app_end ends)
 	return 0;
 }
 
+static const struct card *
+card_of(const struct app_setup *setup)
+{
+	return &cards[rnic_find_word(setup->card, card_names())];
+}
+
+static void
+name_card(const struct app_setup *setup, const char *ip, char devargs[ARGUMENT_SIZE])
+{
+	const struct card *card = card_of(setup);
+	int used = snprintf(devargs, ARGUMENT_SIZE, VFIO_USER_DEVICE "0,path=@rnic-%s%s",
+			    setup->token, card->ethernet ? ip : "");
+
+	if (card->firmware_argument)
+		snprintf(devargs + used, ARGUMENT_SIZE - used, ",%s=" APP_FIRMWARE_PATH,
+			 card->firmware_argument, setup->emulator.firmware);
+}
+
 static int
 probe(struct app_setup *setup, enum app_end end)
 {
@@ -193,9 +215,7 @@ probe(struct app_setup *setup, enum app_end end)
 	char devargs[ARGUMENT_SIZE];
 
 	if (setup->card)
-		snprintf(devargs, sizeof(devargs), VFIO_USER_DEVICE "0,path=@rnic-%s%s",
-			 setup->token,
-			 cards[rnic_find_word(setup->card, card_names())].ethernet ? ip : "");
+		name_card(setup, ip, devargs);
 	else if (is_roce(setup))
 		snprintf(devargs, sizeof(devargs),
 			 "rnic_soft%d,link=roce,ethdev=net_memif%d,mtu=4200%s", end, end, ip);
@@ -281,7 +301,8 @@ app_setup_open(struct app_setup *setup, enum app_end end)
 			setenv("RNIC_EMU_NETWORK", setup->token, 0);
 		/* Before the EAL pins this thread, whose affinity the emulator inherits. */
 		snprintf(socket_name, sizeof(socket_name), "@rnic-%s", setup->token);
-		if (app_emulator_start(&setup->emulator, setup->card, socket_name) < 0)
+		if (app_emulator_start(&setup->emulator, setup->card, socket_name,
+				       card_of(setup)->firmware_option) < 0)
 			return -1;
 	}
 	if (needs_eal && start_eal(setup, end) < 0)

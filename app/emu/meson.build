@@ -15,6 +15,7 @@ emu_deps = [emu_server_dep]
 subdir('kit')
 subdir('lan')
 subdir('t6')
+subdir('e810')
 
 emu_card_list = ''
 foreach card : emu_cards

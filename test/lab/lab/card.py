@@ -16,6 +16,8 @@ DEADLINE = 60
 FAULT_STATUS = 3
 # The cards of one run reach each other, and no others.
 NETWORK = f"lab-{os.getpid()}"
+# Files that a card's drivers load: the option that makes the card write one, and its name.
+FIRMWARE = {"e810": ("--write-ddp", "intel/ice/ddp/ice.pkg")}
 
 
 def build_directory() -> Path:
@@ -23,21 +25,31 @@ def build_directory() -> Path:
     return Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
 
 
+def _firmware_options(card: str, directory: Path) -> list[str]:
+    if card not in FIRMWARE:
+        return []
+    option, name = FIRMWARE[card]
+    (directory / name).parent.mkdir(parents=True, exist_ok=True)
+    return [option, str(directory / name)]
+
+
 class Card:
     """An emulator, which ends when this process does."""
 
-    def __init__(self, machine: Machine, arguments: str, log: Path) -> None:
+    def __init__(self, machine: Machine, arguments: str, log: Path, firmware: Path) -> None:
         emulator = build_directory() / "bin/rnic-emu"
         if not emulator.exists():
             raise LabError(f"{emulator} is missing; build it, or set RNIC_BUILD")
         self.socket = log.with_suffix(".sock")  # vfio-user-pci cannot reach an abstract one
         self._arguments = arguments
         self._log = log
+        words = shlex.split(arguments)
+        words += _firmware_options(words[0] if words else "", firmware)
         self._lifeline, theirs = socket.socketpair()
         with theirs, open(log, "wb") as output:
             self.process = subprocess.Popen(
-                machine.host_command([str(emulator), *shlex.split(arguments), "--socket",
-                                      str(self.socket), f"--parent-fd={theirs.fileno()}"]),
+                machine.host_command([str(emulator), *words, "--socket", str(self.socket),
+                                      f"--parent-fd={theirs.fileno()}"]),
                 stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[theirs.fileno()],
                 env={"RNIC_EMU_NETWORK": NETWORK, **os.environ})
 

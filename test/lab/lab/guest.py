@@ -37,8 +37,9 @@ def _setup_script(machine: Machine) -> str:
         *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
         "mkdir -p /lib/modules",
         f"mount --bind {modules} /lib/modules",
-        # Firmware on the host must not change what a kernel driver does.
-        "[ ! -d /lib/firmware ] || mount -t tmpfs firmware /lib/firmware",
+        # Firmware on the host must not change what a driver does, so there is only the cards'.
+        "mkdir -p /lib/firmware",
+        "mount --bind /lab/.agent/firmware /lib/firmware",
         "modprobe -a vfio-pci vfio_iommu_type1" + (" virtio_net" if machine.taps else ""),
         f"cd {shlex.quote(os.getcwd())} || cd /",
         "",
@@ -110,12 +111,13 @@ class Guest:
 
     def _start(self, agent_fd: int) -> None:
         agent = self.share / ".agent"
-        agent.mkdir(parents=True)
+        (agent / "firmware").mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("agent.sh"), agent)
         (agent / "setup.sh").write_bytes(os.fsencode(_setup_script(self.machine)))
         (self._work / "console.log").touch()
         for index, arguments in enumerate(self.machine.cards):
-            self.cards.append(Card(self.machine, arguments, self._work / f"card{index}.log"))
+            self.cards.append(Card(self.machine, arguments, self._work / f"card{index}.log",
+                                   agent / "firmware"))
             self.cards[-1].wait_until_ready()
         command = qemu_command(self.machine, self._work,
                                [card.socket for card in self.cards], agent_fd)
