@@ -7,14 +7,7 @@
 #include <inttypes.h>
 
 #include "hw/ri_ctrl.h"
-
-#define DONE_SHOWN   8  /* completed requests, before the outstanding ones */
-#define INLINE_SHOWN 16 /* bytes */
-
-static const char *const side_names[RNIC_SIDES] = {
-	[RNIC_SIDE_RECV] = "RQ",
-	[RNIC_SIDE_SEND] = "SQ",
-};
+#include "pmd/dump.h"
 
 static void
 dump_flags(unsigned int flags, FILE *out)
@@ -37,19 +30,13 @@ static void
 dump_data(const struct fw_ri_data *data, unsigned int max_sge, FILE *out)
 {
 	const struct fw_ri_sge *sges = (const struct fw_ri_sge *)(data + 1);
-	const uint8_t *bytes = (const uint8_t *)(data + 1);
-	uint32_t length = be32toh(data->immdlen);
 
 	if (data->op == FW_RI_DATA_IMMD) {
-		fputs(" inline=", out);
-		for (uint32_t i = 0; i < length && i < INLINE_SHOWN; i++)
-			fprintf(out, "%02x", bytes[i]);
-		fputs(length > INLINE_SHOWN ? "..." : "", out);
+		rnic_dump_inline(data + 1, be32toh(data->immdlen), out);
 		return;
 	}
 	for (unsigned int i = 0; i < be16toh(data->nsge) && i < max_sge; i++)
-		fprintf(out, " sge=0x%" PRIx64 "+%u/0x%x", (uint64_t)be64toh(sges[i].to),
-			be32toh(sges[i].len), be32toh(sges[i].stag));
+		rnic_dump_sge(be64toh(sges[i].to), be32toh(sges[i].len), be32toh(sges[i].stag), out);
 }
 
 static void
@@ -100,12 +87,11 @@ dump_ring(const struct cxgb4_queue_pair *qp, enum rnic_side side, FILE *out)
 	const struct cxgb4_ring *ring = &qp->ring[side];
 	uint32_t size = ring->end - ring->start;
 	uint32_t slot = ring->next - ring->start;
-	uint64_t shown = RTE_MIN(rnic_wq_outstanding(wq) + DONE_SHOWN, wq->depth);
-	uint64_t first = wq->head - RTE_MIN(shown, wq->head);
+	uint64_t first = rnic_dump_first(wq);
 
 	fprintf(out,
 		"%s: %u of %u outstanding, %u slots, next slot %u, doorbell BAR2+0x%" PRIx64 "\n",
-		side_names[side], rnic_wq_outstanding(wq), wq->depth, size, slot,
+		rnic_side_name(side), rnic_wq_outstanding(wq), wq->depth, size, slot,
 		ring->doorbell.offset);
 	for (uint64_t position = first; position != wq->head; position++)
 		slot = (slot + size - entry_slots(wq, position)) % size;
@@ -113,8 +99,7 @@ dump_ring(const struct cxgb4_queue_pair *qp, enum rnic_side side, FILE *out)
 	for (uint64_t position = first; position != wq->head; position++) {
 		union cxgb4_slot wqe[T4_SQ_NUM_SLOTS] = {0};
 
-		fprintf(out, "  slot %-5u %-7s id=%" PRIu64 " ", slot,
-			position < wq->tail ? "done" : "pending", rnic_wq_entry(wq, position)->id);
+		rnic_dump_request(wq, position, "slot", slot, out);
 		for (uint32_t i = 0; i < entry_slots(wq, position); i++) {
 			wqe[i] = ring->start[slot];
 			slot = (slot + 1) % size;
@@ -136,7 +121,7 @@ dump_cqe(const struct t4_cqe *cqe, FILE *out)
 	uint32_t header = be32toh(cqe->header);
 	uint32_t opcode = T4_GET(CQE_OPCODE, header);
 
-	fprintf(out, "%s %s status=0x%x", side_names[T4_GET(CQE_TYPE, header)],
+	fprintf(out, "%s %s status=0x%x", rnic_side_name(T4_GET(CQE_TYPE, header)),
 		opcodes[opcode] ? opcodes[opcode] : "unknown", T4_GET(CQE_STATUS, header));
 	if (header & CQE_TYPE)
 		fprintf(out, " index=%u\n", cqe->cidx);
@@ -152,7 +137,7 @@ dump_cq(const struct cxgb4_queue_pair *qp, enum rnic_side side, FILE *out)
 	const struct cxgb4_completion_queue *cq = cxgb4_completion_queue(&qp->hw.wq[side].cq->cq);
 	struct cxgb4_cq_cursor at = {cq->next, cq->generation};
 
-	fprintf(out, "CQ of the %s: %u entries, next entry %td, generation %d\n", side_names[side],
+	fprintf(out, "CQ of the %s: %u entries, next entry %td, generation %d\n", rnic_side_name(side),
 		cq->hw.ring_entries, cq->next - cq->start, cq->generation != 0);
 	for (uint32_t i = 0; i < cq->hw.ring_entries && cxgb4_cqe_is_new(at.cqe, at.generation);
 	     i++) {

@@ -48,7 +48,7 @@ await_master(struct cxgb4_adapter *adapter)
 			return CXGB4_FAIL(adapter, EBUSY,
 					  "the driver of another function began to initialise the "
 					  "card, and did not finish; unbind that driver");
-		cxgb4_pause(&pause_us);
+		rnic_hw_pause(&pause_us);
 	}
 	return cxgb4_check_firmware(adapter);
 }

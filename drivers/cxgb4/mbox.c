@@ -3,18 +3,7 @@
  * closing, so it simply blocks.
  */
 
-#include <unistd.h>
-
 #include "cxgb4.h"
-
-#define MAX_PAUSE_US 5000U
-
-void
-cxgb4_pause(unsigned int *pause_us)
-{
-	*pause_us = RTE_MIN(*pause_us * 2 + 10, MAX_PAUSE_US);
-	usleep(*pause_us);
-}
 
 int
 cxgb4_check_firmware(struct cxgb4_adapter *adapter)
@@ -63,7 +52,7 @@ await_mailbox(struct cxgb4_adapter *adapter, bool for_reply, unsigned int opcode
 	unsigned int pause_us = 0;
 	char what[32];
 
-	for (bool late = false; !late; cxgb4_pause(&pause_us)) {
+	for (bool late = false; !late; rnic_hw_pause(&pause_us)) {
 		uint32_t control;
 		int ret;
 

@@ -7,6 +7,7 @@
 
 #include "cxgb4.h"
 #include "hw/ri_ctrl.h"
+#include "pmd/pages.h"
 
 #define PBL_ALIGN      256 /* as Linux's pool */
 #define PAGES_PER_UNIT (T4_ULPTX_MIN_IO / sizeof(__be64))
@@ -84,25 +85,11 @@ write_card_memory(struct cxgb4_adapter *adapter, uint64_t address, const void *d
 	return 0;
 }
 
-static uint64_t
-count_pages(uint64_t address, uint64_t length, unsigned int shift)
-{
-	return ((address + length - 1) >> shift) - (address >> shift) + 1;
-}
-
-/*
- * The card takes an offset within a page from the virtual address, so the two addresses must agree
- * in those bits. Within that, pages grow until the list is one unit of the card's memory.
- */
+/* The list should be one unit of the card's memory. */
 unsigned int
 cxgb4_page_shift(uint64_t va, uint64_t iova, uint64_t length)
 {
-	unsigned int shift = T4_MIN_PAGE_SHIFT;
-
-	while (shift < T4_MAX_PAGE_SHIFT && !((va ^ iova) >> shift & 1) &&
-	       count_pages(va, length, shift) > PAGES_PER_UNIT)
-		shift++;
-	return shift;
+	return rnic_hw_page_shift(va, iova, length, T4_MAX_PAGE_SHIFT, PAGES_PER_UNIT);
 }
 
 static int
@@ -213,7 +200,7 @@ cxgb4_mr_reg(struct rnic_region *base)
 	if (ret < 0)
 		return ret;
 	region->page_shift = cxgb4_page_shift((uintptr_t)mr->addr, region->iova, mr->length);
-	pages = count_pages(region->iova, mr->length, region->page_shift);
+	pages = rnic_hw_page_count(region->iova, mr->length, region->page_shift);
 	size = RTE_ALIGN_CEIL(pages * sizeof(__be64), PBL_ALIGN);
 	if (rnic_ranges_take(&adapter->pbl, size, PBL_ALIGN, &region->pbl) == 0) {
 		region->pbl_size = size;

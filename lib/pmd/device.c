@@ -9,7 +9,15 @@
 
 #include "vfio/vfio.h"
 
-#define CHECKUP_MS 250
+#define CHECKUP_MS   250
+#define MAX_PAUSE_US 5000U
+
+void
+rnic_hw_pause(unsigned int *pause_us)
+{
+	*pause_us = RTE_MIN(*pause_us * 2 + 10, MAX_PAUSE_US);
+	usleep(*pause_us);
+}
 
 void
 rnic_hw_acknowledge(const struct rnic_watch *interrupt)
@@ -62,16 +70,20 @@ rnic_hw_distrust(struct rnic_hw_dev *dev, const char *reason)
 }
 
 void
+rnic_hw_qp_abort_later(struct rnic_hw_qp *qp)
+{
+	/* Release: whoever aborts the QP sees its state, and its blame. */
+	__atomic_store_n(&qp->faulted, true, __ATOMIC_RELEASE);
+	eventfd_write(container_of(qp->qp.dev, struct rnic_hw_dev, dev)->alarm.fd, 1);
+}
+
+void
 rnic_hw_qp_fault(struct rnic_hw_qp *qp, enum rnic_status status, const char *reason)
 {
-	struct rnic_hw_dev *dev = container_of(qp->qp.dev, struct rnic_hw_dev, dev);
 	struct rnic_closure why = {.type = RNIC_EVENT_QP_ERROR, .error = -EIO, .status = status};
 
-	if (!rnic_report_closed(&qp->qp, &why, "%s", reason))
-		return;
-	/* Release: whoever aborts the QP sees it closed, and its blame. */
-	__atomic_store_n(&qp->faulted, true, __ATOMIC_RELEASE);
-	eventfd_write(dev->alarm.fd, 1);
+	if (rnic_report_closed(&qp->qp, &why, "%s", reason))
+		rnic_hw_qp_abort_later(qp);
 }
 
 static void

@@ -45,12 +45,18 @@ void rnic_hw_stop_dma(struct rnic_hw_dev *dev);
 int rnic_hw_fail(struct rnic_hw_dev *dev, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
 
+/* Between two looks at a register: sleeps, a little longer each time. `*pause_us` starts as 0. */
+void rnic_hw_pause(unsigned int *pause_us);
+
 /* For a poll: has the control thread call rnic_hw_fail(). `reason` must be a literal. */
 void rnic_hw_distrust(struct rnic_hw_dev *dev, const char *reason) __attribute__((cold));
 
 /* For a poll: closes the QP with RNIC_EVENT_QP_ERROR, and has the control thread abort it. */
 void rnic_hw_qp_fault(struct rnic_hw_qp *qp, enum rnic_status status, const char *reason)
 	__attribute__((cold));
+
+/* For a poll that knows no reason: has the control thread abort the QP, which must close it. */
+void rnic_hw_qp_abort_later(struct rnic_hw_qp *qp) __attribute__((cold));
 
 /* Clears the eventfd of an interrupt. Call it before looking for the work that it announces. */
 void rnic_hw_acknowledge(const struct rnic_watch *interrupt);

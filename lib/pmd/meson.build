@@ -3,6 +3,7 @@
 pmd_lib = static_library('rnic_pmd',
     files(
         'device.c',
+        'dump.c',
         'queues.c',
         'slots.c',
     ),
