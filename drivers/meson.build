@@ -6,6 +6,7 @@ drivers = []
 # subdir() lines go here, one for each driver.
 subdir('cxgb4')
 subdir('ibverbs')
+subdir('irdma')
 subdir('soft')
 
 driver_list = ''

@@ -21,9 +21,7 @@ cxgb4_check_firmware(struct cxgb4_adapter *adapter)
 	uint32_t state = cxgb4_read(adapter, PCIE_FW_A);
 
 	if (state == UINT32_MAX)
-		return rnic_hw_fail(&adapter->hw,
-				    "the card's registers read as all ones, so it has "
-				    "left the bus; check its slot and its power");
+		return rnic_hw_fail_absent(&adapter->hw);
 	if (state & PCIE_FW_ERR)
 		return rnic_hw_fail(&adapter->hw,
 				    "the firmware has stopped because %s; probe the device again, "

@@ -18,9 +18,7 @@
 #define ATTENDED_POLL_NS   (8 * RNIC_NS_PER_MS)
 #define LINK_UP_CHECK_NS   (100 * RNIC_NS_PER_MS)
 #define LINK_DOWN_CHECK_NS (5 * RNIC_NS_PER_MS)
-/* How long a closing device waits for its peers to confirm disconnections. */
-#define FAREWELL_MS  300
-#define CONTROL_RING 1024
+#define CONTROL_RING       1024
 
 void
 roce_control_alert(struct roce_dev *dev)
@@ -205,14 +203,8 @@ void
 roce_control_fini(struct roce_dev *dev)
 {
 	struct rnic_loop *loop = dev->soft->dev.loop;
-	uint64_t deadline = rnic_deadline_ms(FAREWELL_MS);
 
-	/* The control thread has stopped, so this one runs its loop. */
-	while (dev->cm && rnic_ibcm_is_finishing(dev->cm) && dev->soft->dev.info.link_up &&
-	       rnic_now_ns() < deadline) {
-		rnic_loop_sleep(loop, deadline);
-		rnic_loop_dispatch(loop);
-	}
+	rnic_ibcm_linger(dev->cm, &dev->soft->dev);
 	rnic_loop_cancel_timer(loop, &dev->poll_timer);
 	rnic_ibcm_destroy(dev->cm);
 	rnic_neigh_destroy(dev->neigh);

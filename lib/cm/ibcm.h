@@ -96,7 +96,9 @@ void rnic_ibcm_reject(struct rnic_ibcm_conn *conn, const void *private_data, uin
 /* Tells the peer, in any state, and parts from the QP with no callback. NULL is ignored. */
 void rnic_ibcm_disconnect(struct rnic_ibcm_conn *conn);
 
-/* Whether some peer has yet to confirm a disconnection. A closing device waits a moment for it. */
+/* Whether some peer has yet to confirm a disconnection. */
 bool rnic_ibcm_is_finishing(const struct rnic_ibcm *cm);
+/* For a closing device, whose control thread has stopped: runs its loop a moment for such peers. */
+void rnic_ibcm_linger(const struct rnic_ibcm *cm, struct rnic_dev *dev);
 
 #endif

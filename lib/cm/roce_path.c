@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Paths to RoCE peers whose addresses came out of band.
+ * What RoCE devices share beside the protocol: paths to peers that came out of band, and closing.
  */
 
 #include <rte_common.h>
@@ -9,6 +9,7 @@
 
 /* The search gives up by itself; this is for a control thread that has stalled. */
 #define SEARCH_DEADLINE_MS 30000
+#define FAREWELL_MS        300
 
 struct search {
 	struct rnic_neigh_query query;
@@ -93,4 +94,16 @@ rnic_roce_agree_out_of_band(struct rnic_qp *qp, struct rnic_neigh *neigh,
 	agreed->path.flow_label = rnic_roce_flow_label(qp->num, peer->qp_num);
 	ibcm_take_settings(agreed, param);
 	return rnic_roce_find_path(qp->dev, neigh, peer->gid, &agreed->path);
+}
+
+void
+rnic_ibcm_linger(const struct rnic_ibcm *cm, struct rnic_dev *dev)
+{
+	uint64_t deadline = rnic_deadline_ms(FAREWELL_MS);
+
+	while (cm && rnic_ibcm_is_finishing(cm) && dev->info.link_up && !dev->failed &&
+	       rnic_now_ns() < deadline) {
+		rnic_loop_sleep(dev->loop, deadline);
+		rnic_loop_dispatch(dev->loop);
+	}
 }

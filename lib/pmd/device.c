@@ -62,6 +62,13 @@ rnic_hw_fail(struct rnic_hw_dev *dev, const char *format, ...)
 	return RNIC_FAIL(EIO, "%s: %s", dev->dev.info.name, reason);
 }
 
+int
+rnic_hw_fail_absent(struct rnic_hw_dev *dev)
+{
+	return rnic_hw_fail(dev, "the card's registers read as all ones, so it has left the bus; "
+				 "check its slot and its power");
+}
+
 void
 rnic_hw_distrust(struct rnic_hw_dev *dev, const char *reason)
 {

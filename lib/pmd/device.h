@@ -35,6 +35,9 @@ int rnic_hw_dev_init(struct rnic_hw_dev *dev, const struct rnic_hw_ops *ops);
 /* Does nothing to a device that rnic_hw_dev_init() has failed on, or never saw. */
 void rnic_hw_dev_fini(struct rnic_hw_dev *dev);
 
+/* rnic_hw_fail() for a card whose registers read as all ones. */
+int rnic_hw_fail_absent(struct rnic_hw_dev *dev) __attribute__((cold));
+
 /* Takes away the card's right to DMA, so that its memory can be freed whatever its state. */
 void rnic_hw_stop_dma(struct rnic_hw_dev *dev);
 

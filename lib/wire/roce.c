@@ -146,6 +146,15 @@ rnic_ib_grh(const struct rnic_ib_packet *packet, uint8_t grh[RNIC_GRH_SIZE])
 	return packet->layout.framing != RNIC_IB_LOCAL;
 }
 
+uint16_t
+rnic_roce_source_port(const struct rnic_ib_path *path)
+{
+	/* The label's 20 bits folded to 14, as Linux does it, so both directions hash alike. */
+	uint16_t port = (uint16_t)(path->flow_label ^ path->flow_label >> 14) | UDP_DYNAMIC_PORTS;
+
+	return path->udp_src_port ? path->udp_src_port : port;
+}
+
 static struct rnic_ib_layout
 build_roce_prefix(uint8_t *bytes, const struct rnic_ib_path *path)
 {
@@ -158,15 +167,13 @@ build_roce_prefix(uint8_t *bytes, const struct rnic_ib_path *path)
 		.traffic_class = path->traffic_class,
 		.hop_limit = path->hop_limit,
 	};
-	/* The label's 20 bits folded to 14, as Linux does it, so both directions hash alike. */
-	uint16_t port = (uint16_t)(path->flow_label ^ path->flow_label >> 14) | UDP_DYNAMIC_PORTS;
 	size_t network, udp;
 
 	memcpy(eth.src, path->src_mac, RNIC_MAC_SIZE);
 	memcpy(eth.dst, path->dst_mac, RNIC_MAC_SIZE);
 	network = rnic_eth_build(bytes, &eth);
 	udp = network + rnic_ip_build(bytes + network, &ip);
-	rnic_put_be16(bytes + udp, path->udp_src_port ? path->udp_src_port : port);
+	rnic_put_be16(bytes + udp, rnic_roce_source_port(path));
 	rnic_put_be16(bytes + udp + UDP_DST_PORT, RNIC_ROCE_UDP_PORT);
 	return (struct rnic_ib_layout){eth.type == RNIC_ETH_TYPE_IPV4 ? RNIC_IB_OVER_IPV4
 								      : RNIC_IB_OVER_IPV6,

@@ -135,6 +135,8 @@ const void *rnic_mad_frame_payload(const struct rnic_ib_packet *packet);
 /* The largest path MTU whose frames fit an Ethernet MTU; 0 if none does. */
 uint32_t rnic_roce_path_mtu(uint32_t ethernet_mtu, bool ipv4);
 
+uint16_t rnic_roce_source_port(const struct rnic_ib_path *path);
+
 /* A flow label that both ends of a connection derive alike, to spread connections over routes. */
 uint32_t rnic_roce_flow_label(uint32_t qp_num, uint32_t peer_qp_num);
 

@@ -165,6 +165,7 @@ enum ice_cap {
 #define ICE_PHY_CAPS            IRDMA_U8(16)
 #define ICE_PHY_EN_LINK         IRDMA_BIT(16, 3)
 #define ICE_PHY_AUTO_LINK_UPDT  IRDMA_BIT(16, 5) /* SET_PHY_CFG */
+#define ICE_PHY_AUTO_FEC        0x80
 
 #define ICE_AQC_MAC_MAX_FRAME_SIZE       IRDMA_U16(16)
 #define ICE_AQC_MAC_TX_TMR_VALUE         IRDMA_U16(20)

@@ -71,6 +71,10 @@
 #define PFINT_OICR_HMC_ERR    IRDMA_BIT(0, 26)
 #define PFINT_OICR_PE_CRITERR IRDMA_BIT(0, 28)
 
+/* The timers of pause frames that are for the whole link. */
+#define PRTMAC_LINK_PAUSE_QUANTA        0x1e37e0
+#define PRTMAC_LINK_PAUSE_REFRESH_TIMER 0x1e3900
+
 /* LAN queues */
 #define QTX_COMM_HEAD(queue)     (0x0e0000 + 4 * (queue))
 #define QTX_COMM_DBELL(queue)    (0x2c0000 + 4 * (queue))

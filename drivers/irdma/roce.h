@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * RoCEv2, which generation 2 has: QP contexts, addresses, and QP 1 for the connection manager.
+ */
+
+#ifndef IRDMA_ROCE_H
+#define IRDMA_ROCE_H
+
+#include "irdma.h"
+
+#define IRDMA_MADS_UNDER_WAY 64
+
+struct irdma_roce_qp {
+	struct irdma_qp qp;
+	struct rnic_ibcm_conn *conn;
+	struct rnic_ib_agreement agreed;
+	uint32_t qkey;
+	uint32_t neighbour; /* its ARP entry, if `has_neighbour` */
+	bool has_neighbour;
+};
+
+struct irdma_roce_ah {
+	struct irdma_address address;
+	struct rnic_ib_path path;
+	uint32_t neighbour;
+	bool live;
+};
+
+/* QP 1. Its buffers are named by their bus addresses, as the kernel's are. */
+struct irdma_gsi {
+	struct irdma_pd pd;
+	struct irdma_cq cq[RNIC_SIDES];
+	struct irdma_roce_qp qp;
+	struct rnic_dma buffers;
+	unsigned int cqs_made;
+	bool has_qp;
+	/* Each send has a slot, whose address handle is kept for the next send. */
+	struct irdma_roce_ah ahs[IRDMA_MADS_UNDER_WAY];
+	uint64_t busy_slots;
+};
+
+struct irdma_roce {
+	struct irdma_card card;
+	bool dcqcn;
+	uint32_t qset_handle;
+	struct rnic_ib_path path; /* our end of every path */
+	struct rnic_neigh *neigh;
+	struct rnic_ibcm *cm;
+	struct irdma_gsi gsi;
+	struct rnic_ids ah_ids;
+	struct irdma_arp_entry {
+		uint8_t mac[RNIC_MAC_SIZE];
+		uint32_t users;
+	} * arp;
+	uint32_t arp_count; /* entries that have ever been used */
+};
+
+static inline struct irdma_roce *
+irdma_roce(struct rnic_dev *dev)
+{
+	return container_of(dev, struct irdma_roce, card.hw.dev);
+}
+
+static inline struct irdma_roce_qp *
+irdma_roce_qp(struct rnic_qp *qp)
+{
+	return container_of(qp, struct irdma_roce_qp, qp.path.hw.qp);
+}
+
+/* roce.c. `send_frame` carries the frames that find neighbours, and gets `roce` as its argument. */
+int irdma_roce_start(struct irdma_roce *roce, void (*send_frame)(void *, const void *, size_t));
+void irdma_roce_stop(struct irdma_roce *roce);
+extern const struct rnic_dev_ops irdma_roce_ops;
+
+/* roce_qp.c */
+int irdma_roce_create_qp(struct irdma_qp *qp);
+int irdma_roce_halt_qp(struct irdma_qp *qp);
+void irdma_roce_forget_qp(struct irdma_qp *qp);
+int irdma_roce_start_receiving(struct rnic_qp *qp, const struct rnic_ib_agreement *agreed);
+/* Takes the settings for sending from the QP's `agreed`. */
+int irdma_roce_start_sending(struct rnic_qp *qp);
+int irdma_roce_set_qkey(struct rnic_qp *qp, uint32_t qkey);
+
+/* roce_address.c */
+int irdma_arp_take(struct irdma_roce *roce, const uint8_t mac[RNIC_MAC_SIZE], uint32_t *index);
+void irdma_arp_give(struct irdma_roce *roce, uint32_t index);
+/* Writes an IP address as the card's descriptors hold it. */
+void irdma_put_ip(void *descriptor, size_t offset, const struct rnic_addr *addr);
+/* Gives the card a handle whose `path` and domain are set. */
+int irdma_ah_open(struct irdma_roce *roce, struct irdma_roce_ah *ah);
+/* Does nothing to a handle that is not open. */
+void irdma_ah_close(struct irdma_roce *roce, struct irdma_roce_ah *ah);
+
+/* roce_gsi.c */
+int irdma_gsi_start(struct irdma_roce *roce);
+void irdma_gsi_stop(struct irdma_roce *roce);
+void irdma_send_mad(void *roce, const struct rnic_ib_path *path, const uint8_t mad[RNIC_MAD_SIZE]);
+
+#endif

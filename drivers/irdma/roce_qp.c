@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * A RoCE QP's context and states (Linux: irdma_modify_qp_roce() and irdma_sc_qp_setctx_roce()).
+ * The card has its own ACK timeout and RNR timer, so those of a connection are not used.
+ */
+
+#include "base/addr.h"
+#include "hw/qpc.h"
+#include "roce.h"
+
+/* Linux's constants. */
+#define CONGESTION_WINDOW 0x400
+#define ACK_CREDITS       0x1e
+#define MIN_TIMEOUT       5
+#define LIMIT_SEQUENCE    0xffff
+
+static uint32_t
+size_code(const struct irdma_ring_size *size)
+{
+	return rte_log2_u32(size->quanta / IRDMA_WQ_QUANTA(0));
+}
+
+static enum irdma_ird_size
+responder_code(uint32_t depth)
+{
+	static const uint32_t served[] = {2, 8, 32, 64};
+	enum irdma_ird_size code = IRDMA_IRD_HW_SIZE_4;
+
+	while (code < IRDMA_IRD_HW_SIZE_256 && depth > served[code])
+		code++;
+	return code;
+}
+
+static void
+put_queues(void *context, const struct irdma_roce *roce, const struct irdma_qp *qp)
+{
+	const struct rnic_qp *base = &qp->path.hw.qp;
+	const struct irdma_qp_layout *layout = &qp->layout;
+	bool is_gsi = base->num == RNIC_IB_QP_GSI;
+
+	irdma_put(context, IRDMAQPC_SQADDR, qp->dma.iova);
+	irdma_put(context, IRDMAQPC_RQADDR, qp->dma.iova + layout->rq_offset);
+	irdma_put(context, IRDMAQPC_SQSIZE, size_code(&layout->ring[RNIC_SIDE_SEND]));
+	irdma_put(context, IRDMAQPC_RQSIZE, size_code(&layout->ring[RNIC_SIDE_RECV]));
+	irdma_put(context, IRDMAQPC_RQWQESIZE, layout->ring[RNIC_SIDE_RECV].shift);
+	irdma_put(context, IRDMAQPC_TXCQNUM, irdma_cq(base->conf.cq)->path.id);
+	irdma_put(context, IRDMAQPC_RXCQNUM, irdma_cq(base->conf.recv_cq)->path.id);
+	irdma_put(context, IRDMAQPC_PDIDX, irdma_pd_id(base->pd));
+	irdma_put(context, IRDMAQPC_QPCOMPCTX, qp->serial);
+	irdma_put(context, IRDMAQPC_QSHANDLE, roce->qset_handle);
+	irdma_put(context, IRDMAQPC_ISQP1, is_gsi);
+	irdma_put(context, IRDMAQPC_PRIVEN, is_gsi);
+	irdma_put(context, IRDMAQPC_UDPRIVCQENABLE, is_gsi);
+}
+
+static void
+put_path(void *context, const struct irdma_roce *roce, const struct irdma_roce_qp *qp)
+{
+	const struct rnic_ib_path *path = &qp->agreed.path;
+
+	irdma_reverse(RTE_PTR_ADD(context, IRDMAQPC_MACADDRESS_AT), path->src_mac, IRDMA_MAC_SIZE);
+	irdma_put(context, IRDMAQPC_PKEY, RNIC_IB_DEFAULT_PKEY);
+	irdma_put(context, IRDMAQPC_SNDMSS, qp->agreed.mtu);
+	irdma_put(context, IRDMAQPC_SRCPORTNUM, rnic_roce_source_port(path));
+	irdma_put(context, IRDMAQPC_DESTPORTNUM, RNIC_ROCE_UDP_PORT);
+	if (!qp->has_neighbour)
+		return;
+	irdma_put(context, IRDMAQPC_IPV4, rnic_addr_is_ipv4(&path->dst));
+	irdma_put_ip(context, IRDMAQPC_DESTIPADDR_AT, &path->dst);
+	irdma_put_ip(context, IRDMAQPC_LOCAL_IPADDR_AT, &path->src);
+	irdma_put(context, IRDMAQPC_ARPIDX, qp->neighbour);
+	irdma_put(context, IRDMAQPC_REMENDPOINTIDX, qp->neighbour);
+	irdma_put(context, IRDMAQPC_VLANTAG, path->vlan_tci);
+	irdma_put(context, IRDMAQPC_INSERTVLANTAG, path->vlan_tci != 0);
+	irdma_put(context, IRDMAQPC_TTL, path->hop_limit);
+	irdma_put(context, IRDMAQPC_FLOWLABEL, path->flow_label);
+	irdma_put(context, IRDMAQPC_TOS,
+		  (path->traffic_class & ~RNIC_ECN_MASK) | (roce->dcqcn ? RNIC_ECN_CAPABLE : 0));
+	irdma_put(context, IRDMAQPC_DCQCNENABLE, roce->dcqcn);
+}
+
+static void
+put_transport(void *context, const struct irdma_roce_qp *qp)
+{
+	const struct rnic_ib_agreement *agreed = &qp->agreed;
+	union irdma_culprit receive = qp->qp.path.ring[RNIC_SIDE_RECV].culprit;
+
+	irdma_put(context, IRDMAQPC_QKEY, qp->qkey);
+	irdma_put(context, IRDMAQPC_DESTQP, agreed->peer_qp_num);
+	irdma_put(context, IRDMAQPC_EPSN, agreed->recv_psn);
+	irdma_put(context, IRDMAQPC_PSNNXT, agreed->send_psn);
+	irdma_put(context, IRDMAQPC_PSNMAX, agreed->send_psn);
+	irdma_put(context, IRDMAQPC_PSNUNA, agreed->send_psn);
+	irdma_put(context, IRDMAQPC_LSN, LIMIT_SEQUENCE);
+	irdma_put(context, IRDMAQPC_CWNDROCE, CONGESTION_WINDOW);
+	irdma_put(context, IRDMAQPC_ACKCREDITS, ACK_CREDITS);
+	irdma_put(context, IRDMAQPC_RTOMIN, MIN_TIMEOUT);
+	irdma_put(context, IRDMAQPC_REXMIT_THRESH, agreed->retry_count);
+	irdma_put(context, IRDMAQPC_RNRNAK_THRESH, agreed->rnr_retry);
+	/* Linux never gives 0. The library refuses READs then. */
+	irdma_put(context, IRDMAQPC_ORDSIZE, RTE_MAX(agreed->initiator_depth, 1U));
+	irdma_put(context, IRDMAQPC_IRDSIZE, responder_code(agreed->responder_depth));
+	irdma_put(context, IRDMAQPC_RDOK, agreed->responder_depth != 0);
+	irdma_put(context, IRDMAQPC_WRRDRSPOK, 1);
+	irdma_put(context, IRDMAQPC_ERR_RQ_IDX_VALID, receive.word != 0);
+	irdma_put(context, IRDMAQPC_ERR_RQ_IDX, receive.index);
+}
+
+/* The first state, idle, makes the QP. */
+static int
+enter(struct irdma_roce_qp *qp, enum irdma_qp_state state, const char *purpose)
+{
+	struct irdma_roce *roce = irdma_roce(qp->qp.path.hw.qp.dev);
+	struct irdma_command command = irdma_qp_command(&qp->qp);
+	void *context = memset(irdma_qp_context(&qp->qp), 0, IRDMA_QP_CTX_SIZE);
+	bool makes = state == IRDMA_QP_STATE_IDLE, stops = state == IRDMA_QP_STATE_ERROR;
+	int ret;
+
+	put_queues(context, roce, &qp->qp);
+	put_path(context, roce, qp);
+	put_transport(context, qp);
+	irdma_put(&command, IRDMA_CQPSQ_QP_NEXTIWSTATE, state);
+	irdma_put(&command, IRDMA_CQPSQ_QP_MACVALID, makes);
+	irdma_put(&command, IRDMA_CQPSQ_QP_CQNUMVALID, !stops);
+	irdma_put(&command, IRDMA_CQPSQ_QP_ARPTABIDXVALID, !makes && !stops);
+	irdma_put(&command, IRDMA_CQPSQ_QP_ORDVALID, state == IRDMA_QP_STATE_RTS);
+	ret = irdma_run(&roce->card, makes ? IRDMA_CQP_OP_CREATE_QP : IRDMA_CQP_OP_MODIFY_QP,
+			&command, purpose);
+	if (ret == 0)
+		qp->qp.state = state;
+	return ret;
+}
+
+int
+irdma_roce_create_qp(struct irdma_qp *common)
+{
+	struct rnic_qp *base = &common->path.hw.qp;
+	struct irdma_roce_qp *qp = irdma_roce_qp(base);
+	bool datagram = base->conf.type == RNIC_QP_UD;
+	int ret;
+
+	common->type = datagram ? IRDMA_QP_TYPE_ROCE_UD : IRDMA_QP_TYPE_ROCE_RC;
+	qp->qkey = datagram ? base->conf.qkey : 0;
+	qp->agreed = (struct rnic_ib_agreement){.path = irdma_roce(base->dev)->path,
+						.send_psn = base->psn,
+						.mtu = base->dev->info.mtu};
+	ret = enter(qp, IRDMA_QP_STATE_IDLE, "make a QP");
+	if (ret < 0 || !datagram)
+		return ret;
+	return enter(qp, IRDMA_QP_STATE_RTR, "start a QP") ?: irdma_roce_start_sending(base);
+}
+
+int
+irdma_roce_start_receiving(struct rnic_qp *base, const struct rnic_ib_agreement *agreed)
+{
+	struct irdma_roce *roce = irdma_roce(base->dev);
+	struct irdma_roce_qp *qp = irdma_roce_qp(base);
+	int ret;
+
+	if (qp->qp.state != IRDMA_QP_STATE_IDLE)
+		return IRDMA_FAIL(&roce->card, ECONNABORTED, "QP %u was closed while it connected",
+				  base->num);
+	ret = irdma_arp_take(roce, agreed->path.dst_mac, &qp->neighbour);
+	if (ret < 0)
+		return ret;
+	qp->has_neighbour = true;
+	qp->agreed = *agreed;
+	base->path_mtu = agreed->mtu;
+	ret = enter(qp, IRDMA_QP_STATE_RTR, "start a QP");
+	if (ret < 0)
+		irdma_roce_forget_qp(&qp->qp);
+	return ret;
+}
+
+int
+irdma_roce_start_sending(struct rnic_qp *qp)
+{
+	return enter(irdma_roce_qp(qp), IRDMA_QP_STATE_RTS, "start a QP");
+}
+
+int
+irdma_roce_set_qkey(struct rnic_qp *base, uint32_t qkey)
+{
+	struct irdma_roce_qp *qp = irdma_roce_qp(base);
+	int ret;
+
+	qp->qkey = qkey;
+	ret = qp->qp.state == IRDMA_QP_STATE_RTS ? enter(qp, IRDMA_QP_STATE_RTS, "change a Q_Key")
+						 : 0;
+	if (ret < 0)
+		qp->qkey = base->conf.qkey;
+	return ret;
+}
+
+/* The peer is told afterwards, so that the QP's last acknowledgement goes first. */
+int
+irdma_roce_halt_qp(struct irdma_qp *common)
+{
+	struct irdma_roce_qp *qp = irdma_roce_qp(&common->path.hw.qp);
+	int ret = enter(qp, IRDMA_QP_STATE_ERROR, "stop a QP");
+
+	rnic_ibcm_disconnect(qp->conn);
+	return ret;
+}
+
+void
+irdma_roce_forget_qp(struct irdma_qp *common)
+{
+	struct irdma_roce_qp *qp = irdma_roce_qp(&common->path.hw.qp);
+	struct irdma_roce *roce = irdma_roce(common->path.hw.qp.dev);
+
+	/* A card that fails releases its QPs without halting them. */
+	if (common->path.hw.released)
+		rnic_ibcm_disconnect(qp->conn);
+	if (qp->has_neighbour)
+		irdma_arp_give(roce, qp->neighbour);
+	qp->has_neighbour = false;
+}
