@@ -26,6 +26,7 @@ Dir::Etc::sourcelist "{state}/sources.list";
 Dir::Etc::sourceparts "{state}/none";
 Dir::Etc::preferences "{state}/status";
 Dir::Etc::preferencesparts "{state}/none";
+APT::Architecture "{architecture}";
 APT::Default-Release "{suite}";
 APT::Install-Recommends "false";
 APT::Get::AllowUnauthenticated "false";
@@ -57,12 +58,13 @@ def mirror() -> str:
 class Archive:
     """Some suites of the archive. Where several have a package, the last one wins."""
 
-    def __init__(self, state: Path, suites: Sequence[str]) -> None:
+    def __init__(self, state: Path, suites: Sequence[str], architecture: str) -> None:
         self._state = state
         for directory in ("lists/partial", "archives/partial", "none"):
             (state / directory).mkdir(parents=True)
         (state / "status").touch()
-        (state / "apt.conf").write_text(CONFIG.format(state=state, suite=suites[-1]))
+        (state / "apt.conf").write_text(
+            CONFIG.format(state=state, suite=suites[-1], architecture=architecture))
         address = mirror()
         (state / "sources.list").write_text("".join(
             f"deb [signed-by={KEYRING} target=Packages] {address} {suite} main\n"
@@ -88,7 +90,7 @@ class Archive:
 
 
 @contextmanager
-def archive(*suites: str) -> Iterator[Archive]:
+def archive(*suites: str, architecture: str = "amd64") -> Iterator[Archive]:
     """An Archive whose lists are thrown away afterwards."""
     with TemporaryDirectory(prefix="rnic-apt-") as state:
-        yield Archive(Path(state), suites)
+        yield Archive(Path(state), suites, architecture)
