@@ -6,6 +6,8 @@
 #include <linux/pci_regs.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+
 #include "cxgb4.h"
 
 #define FRAME_SHIFT 2 /* aligns the IP header */

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#include <rte_bitops.h>
+
 #include "cxgb4.h"
 #include "hw/ri_ctrl.h"
 

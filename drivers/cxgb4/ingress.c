@@ -6,6 +6,8 @@
  * back is only a doorbell.
  */
 
+#include <rte_bitops.h>
+
 #include "cxgb4.h"
 
 #define RING_ENTRIES  1024U /* with the status page */

@@ -2,9 +2,11 @@
  * The port, its virtual interface and its link (Linux: t4_init_portinfo() and link_start()).
  */
 
-#include "hw/port.h"
+#include <rte_bitops.h>
+
 #include "base/addr.h"
 #include "cxgb4.h"
+#include "hw/port.h"
 
 #define MAX_PORTS   4
 #define KEEP(field) (field) /* in FW_VI_RXMODE_CMD */

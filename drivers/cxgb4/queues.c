@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include <rte_bitops.h>
+
 #include "conn.h"
 #include "hw/ri_ctrl.h"
 

@@ -2,6 +2,8 @@
  * Takes a QP through INIT, RTR and RTS. On iWARP the kernel does the last two.
  */
 
+#include <rte_bitops.h>
+
 #include "verbs.h"
 
 #define FETCH_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+
 #include "base/addr.h"
 #include "shm.h"
 

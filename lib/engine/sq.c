@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 #include "base/log.h"

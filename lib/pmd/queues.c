@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include <rte_bitops.h>
+
 /* A blame in one word, so that setting it is atomic. No failure has status 0. */
 union blame {
 	uint64_t word;

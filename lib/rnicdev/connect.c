@@ -2,6 +2,8 @@
  * Connecting and disconnecting a QP.
  */
 
+#include <rte_bitops.h>
+
 #include "base/addr.h"
 #include "internal.h"
 

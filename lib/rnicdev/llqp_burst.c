@@ -4,6 +4,7 @@
 
 #include "llqp.h"
 
+#include <rte_bitops.h>
 #include <rte_branch_prediction.h>
 
 /* A receive's id is its slot's number, or this. */

@@ -6,6 +6,7 @@
  * id that the station last used; the others say what the program does next.
  */
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 #include "../unit/cm_net.h"

@@ -2,6 +2,8 @@
  * cxgb4's arithmetic: BAR2 and queue ids for each page size, rings, page lists and MTUs.
  */
 
+#include <rte_bitops.h>
+
 #include "check.h"
 #include "cxgb4/conn.h"
 #include "internal.h"

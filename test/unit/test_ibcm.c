@@ -67,8 +67,8 @@ both_ends_agree(void **state __rte_unused)
 	ours.responder_depth = theirs.initiator_depth = 3;
 	theirs.responder_depth = 5;
 	connect_and_accept("[2001:db8::2]:7000", &ours, &theirs);
-	assert_string_equal(server->requester.private_data, "request");
-	assert_string_equal(a.peer.private_data, "replied");
+	assert_string_equal((const char *)server->requester.private_data, "request");
+	assert_string_equal((const char *)a.peer.private_data, "replied");
 	assert_true(server->requester.initiator_depth == 9 &&
 		    server->requester.responder_depth == 3);
 	assert_true(a.agreed.initiator_depth == 5 && b.agreed.initiator_depth == 3);
@@ -129,7 +129,7 @@ lost_rejection_is_repeated(void **state __rte_unused)
 	rnic_ibcm_reject(server->request, "no", 3);
 	net_run(&net, 1000);
 	expect_closure(&a, RNIC_EVENT_REJECTED, ECONNREFUSED);
-	assert_string_equal(a.peer.private_data, "no");
+	assert_string_equal((const char *)a.peer.private_data, "no");
 	assert_int_equal(server->requests, 1);
 }
 

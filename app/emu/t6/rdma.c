@@ -2,6 +2,8 @@
  * RDMA queues, and the way of a connection into and out of RDMA mode (iw_cxgb4/qp.c, cq.c).
  */
 
+#include <rte_bitops.h>
+
 #include "t6.h"
 #include "wire/bytes.h"
 

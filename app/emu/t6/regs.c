@@ -2,6 +2,8 @@
  * BAR0 and BAR2. A register that is not named here is plain storage.
  */
 
+#include <rte_bitops.h>
+
 #include "t6.h"
 
 #define MAILBOX_DATA PF_REG(CXGB4_UNIFIED_PF, CIM_PF_MAILBOX_DATA_A)

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 #include "base/log.h"

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include <rte_bitops.h>
+
 #include "base/log.h"
 #include "internal.h"
 #include "wire/roce_fields.h"
