@@ -125,7 +125,7 @@ enum rnic_cap {
 
 /** An IP address and a port. */
 struct rnic_addr {
-	uint8_t ip[16]; /**< IPv6, or IPv4 as ::ffff:a.b.c.d */
+	uint8_t ip[16]; /**< IPv6, or IPv4 as \::ffff:a.b.c.d */
 	uint16_t port;  /**< In host byte order. */
 };
 
