@@ -83,7 +83,7 @@ subdir('lib/preload')
 subdir('app')
 subdir('test/conformance')
 subdir('doc')
-if get_option('tests')
+if get_option('tests') and not meson.is_subproject()
     subdir('test')
 endif
 

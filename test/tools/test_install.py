@@ -91,6 +91,7 @@ def test_a_meson_project_takes_it_from_git(serve, port, checkout, tmp_path):
         "project('app', 'c')\nexecutable('app', 'app.c', dependencies: dependency('librnic'))\n")
     shell("meson setup build --force-fallback-for=rnic -Dbuildtype=plain && ninja -C build app",
           cwd=tmp_path)
+    assert "cmocka" not in (tmp_path / "build" / "meson-logs" / "meson-log.txt").read_text()
     assert plays(serve, port, tmp_path / "build" / "app")
 
 
