@@ -4,7 +4,6 @@
  */
 
 #include <err.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "pin.h"
 
 #define DURATION_NS (100 * RNIC_NS_PER_MS)
 #define BATCH       1000
@@ -22,21 +22,6 @@
 struct line {
 	_Alignas(128) uint64_t turn;
 };
-
-/* Pins the caller to the first or the second of its CPUs, as rnic-perf does. */
-static void
-pin(int which)
-{
-	cpu_set_t cpus;
-
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0 || CPU_COUNT(&cpus) < 2)
-		errx(1, "this needs two CPUs");
-	for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &cpus) && seen++ != which)
-			CPU_CLR(cpu, &cpus);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus) < 0)
-		err(1, "cannot pin");
-}
 
 static void
 answer(const struct line *ping, struct line *pong)

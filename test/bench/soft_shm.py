@@ -26,8 +26,8 @@ def at_its_best(unit: str, operation: str, size: int) -> dict[str, Probe]:
         for test in UCX_TESTS[operation]}
 
 
-def bare_pingpong() -> float:
-    return float(output_of([built("test/bench/bare_pingpong")]))
+def one_way_ns(program: str) -> Probe:
+    return lambda: float(output_of([built(f"test/bench/{program}")]))
 
 
 def idle(figure: str, qps: int, link: str = "shm") -> Probe:
@@ -58,8 +58,10 @@ ROWS = [
     Row("shm.latency", "ns", SEND_LATENCY,
         {test: ucx("ns", test, 8) for test in ("tag_lat", "ucp_am_lat")}, at_most(1),
         less_is_better=True),
-    Row("shm.latency_bare", "ns", SEND_LATENCY, {"bare cache lines": bare_pingpong}, at_most(1.2),
-        less_is_better=True),
+    Row("shm.latency_bare", "ns", SEND_LATENCY, {"bare cache lines": one_way_ns("bare_pingpong")},
+        at_most(1.2), less_is_better=True),
+    Row("shm.latency_llqp", "ns", one_way_ns("llqp_pingpong"), {"rnic, ordinary QP": SEND_LATENCY},
+        at_most(1), less_is_better=True),
     # Left to itself, rnic-perf would give many QPs shallower queues and shorter bursts than one.
     Row("shm.busy_qps", RATE, perf(RATE, "send_bw", 8, "--depth", 128, "--qps", 1024),
         {"rnic, 1 QP": perf(RATE, "send_bw", 8, "--depth", 128)}, at_least(0.5)),
