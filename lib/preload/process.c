@@ -10,7 +10,8 @@
 #include "preload.h"
 
 #define DEFAULT_DEVICE "rnic_soft0"
-#define MAX_EAL_ARGS   64
+#define OWN_EAL_ARGS   6
+#define BLANKS         " \t\r\n"
 
 struct process process;
 
@@ -93,31 +94,58 @@ struct eal_start {
 	int result;
 };
 
+static bool
+names_a_card(const char *option)
+{
+	return strncmp(option, "-a", strlen("-a")) == 0 ||
+	       strncmp(option, "--allow", strlen("--allow")) == 0;
+}
+
+/* Takes `options` apart. */
+static int
+init_eal(const char *device_option, char *options)
+{
+	/* Room for a word in every other character. */
+	const char **argv = calloc(OWN_EAL_ARGS + strlen(options) / 2 + 2, sizeof(*argv));
+	bool has_card = names_a_card(device_option);
+	char lcores[32], *rest = NULL;
+	int argc = 0, ret;
+
+	if (!argv)
+		return -ENOMEM;
+	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
+	argv[argc++] = "rnic-run";
+	argv[argc++] = "--no-telemetry";
+	argv[argc++] = "--log-level=lib.eal:warning";
+	argv[argc++] = lcores;
+	argv[argc++] = device_option;
+	for (char *word = strtok_r(options, BLANKS, &rest); word;
+	     word = strtok_r(NULL, BLANKS, &rest)) {
+		has_card |= names_a_card(word);
+		argv[argc++] = word;
+	}
+	/* DPDK's drivers get no PCI device that the options do not name. */
+	if (!has_card)
+		argv[argc++] = "--no-pci";
+	ret = rnic_eal_init(argc, (char **)argv);
+	free(argv);
+	return ret;
+}
+
 /* On a thread of its own, because the EAL pins its caller. */
 static void *
 start_eal(void *arg)
 {
 	struct eal_start *start = arg;
-	char *options = strdup(getenv("RNIC_EAL") ?: ""), *rest = NULL, lcores[32], *device = NULL;
+	char *options = strdup(getenv("RNIC_EAL") ?: ""), *device;
 	bool is_vdev = strcasestr(start->device, "rnic_") == start->device;
-	const char *argv[MAX_EAL_ARGS] = {"rnic-run", "--no-telemetry",
-					  "--log-level=lib.eal:warning", lcores};
-	int argc = 4;
 
 	start->result = -ENOMEM;
-	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
 	if (options && asprintf(&device, is_vdev ? "--vdev=%s" : "--allow=%s%s", start->device,
 				strcasestr(start->device, "class") ? "" : ",class=rdma") > 0) {
-		argv[argc++] = device;
-		/* DPDK's drivers get no PCI device that the options do not name. */
-		if (is_vdev && !strstr(options, "-a"))
-			argv[argc++] = "--no-pci";
-		for (char *word = strtok_r(options, " \t\r\n", &rest);
-		     word && argc < MAX_EAL_ARGS - 1; word = strtok_r(NULL, " \t\r\n", &rest))
-			argv[argc++] = word;
-		start->result = rnic_eal_init(argc, (char **)argv);
+		start->result = init_eal(device, options);
+		free(device);
 	}
-	free(device);
 	free(options);
 	return NULL;
 }
@@ -140,8 +168,13 @@ probe(const char *device, struct rnic_dev **dev)
 	if (ret)
 		return ret;
 	pthread_join(thread, NULL);
+	if (start.result < 0)
+		return start.result;
 	*dev = rnic_dev_get(0);
-	return start.result < 0 ? start.result : 0;
+	if (*dev)
+		return 0;
+	fprintf(stderr, "rnic-run: %s is not an RDMA device; a card's class is rdma\n", device);
+	return -ENODEV;
 }
 
 /* Only a QP has an endpoint. */

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Debian's own verbs programs, unmodified, under rnic-run."""
 
+import errno
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -16,6 +18,16 @@ HARMLESS = re.compile(r"""
     | r(accept|bind|close|connect|fcntl|get\w+|io\w+|listen|poll|readv?|recv\w*|select|send\w*
         |setsockopt|shutdown|writev?)
 """, re.VERBOSE)
+
+CALL_EACH = """
+import ctypes, sys
+for name in sys.argv[1:]:
+    call, results = ctypes.CDLL(None, use_errno=True)[name], []
+    for call.restype in (ctypes.c_int, ctypes.c_void_p):
+        ctypes.set_errno(0)
+        results.append(call(None, None, None))
+    print(name, *results, ctypes.get_errno())
+"""
 
 
 @pytest.fixture
@@ -42,6 +54,23 @@ def test_every_export_is_ours_or_harmless(build, name):
     assert {symbol for symbol in missing if not HARMLESS.fullmatch(symbol)} == set()
 
 
+def test_what_is_unsupported_fails_by_its_library_s_convention(run, rnic_run, checkout):
+    source = (checkout / "lib" / "preload" / "unsupported.c").read_text()
+    calls = {name: kind for kind, name in re.findall(r"^REFUSE\((.*?), (\w+),", source, re.M)}
+    assert len(calls) == source.count("\nREFUSE(") > 0
+    for line in run(rnic_run, sys.executable, "-c", CALL_EACH, *calls).stdout.splitlines():
+        name, as_int, as_pointer, error = line.split()
+        kind = calls.pop(name)
+        assert int(error) == errno.EOPNOTSUPP, name
+        if kind == "void *":
+            assert as_pointer == "None", name
+        elif name == "ibv_resolve_eth_l2_from_gid":
+            assert int(as_int) == -errno.EOPNOTSUPP
+        elif kind == "int":
+            assert int(as_int) == (errno.EOPNOTSUPP if name.startswith("ibv_") else -1), name
+    assert not calls
+
+
 def test_an_ordinary_user_finds_the_device(run, tool, rnic_run, unprivileged):
     assert "rnic0" in run(rnic_run, tool("ibv_devices"), **unprivileged).stdout
     info = run(rnic_run, tool("ibv_devinfo"), "-v", **unprivileged).stdout
@@ -55,9 +84,17 @@ def test_an_ordinary_user_finds_the_device(run, tool, rnic_run, unprivileged):
     (["no-such-program"], 127, "not found"),
     (["--device", "rnic_soft0,link=smh", "ibv_devices"], 1, "must be one of: shm"),
     (["--device=rnic_ibverbs0", "ibv_devices"], 1, "needs no rnic-run"),
+    (["--device=ffff:ff:1f.0,class=eth", "ibv_devices"], 1, "not an RDMA device"),
 ])
 def test_mistakes_are_named(run, rnic_run, arguments, status, message):
     assert message in run(rnic_run, *arguments, status=status).stderr
+
+
+def test_the_last_of_many_eal_options_counts(run, tool, rnic_run):
+    options = "--log-level=pmd:error " * 100 + "--vdev net_ring0"
+    device = "rnic_soft0,link=roce,ethdev=net_ring0,ip=192.0.2.1/24"
+    done = run(rnic_run, "--eal", options, "--device", device, tool("ibv_devices"))
+    assert "rnic0" in done.stdout
 
 
 def test_arguments_and_status_pass_through(run, rnic_run):
