@@ -292,8 +292,12 @@ verbs_poll_backlog(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 	struct verbs_cq *cq = VERBS_CQ(base);
 	uint16_t taken = 0;
 
-	while (taken < n && cq->backlog_first < cq->backlog_end)
-		taken += translate_rarely(wc + taken, &cq->backlog[cq->backlog_first++], 1);
+	while (taken < n && cq->backlog_first < cq->backlog_end) {
+		const struct ibv_wc *entry = &cq->backlog[cq->backlog_first++];
+
+		if (verbs_slot_of(entry))
+			taken += translate_rarely(wc + taken, entry, 1);
+	}
 	if (cq->backlog_first == cq->backlog_end)
 		rnic_cq_set_poll(base, verbs_poll);
 	return poll_again(cq, wc, n, taken);

@@ -34,6 +34,7 @@ struct verbs_slot {
 	struct verbs_label label;
 	struct verbs_queue *queue;
 	uint32_t index;
+	uint32_t backlog_index; /* where its completion is, if that is in the CQ's backlog */
 };
 
 struct verbs_send_slot {

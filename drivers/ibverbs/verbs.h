@@ -57,7 +57,10 @@ struct verbs_cq {
 	struct ibv_wc *polled; /* room for the longest poll */
 	bool armed;
 
-	/* Completions that a drain took from the device or made up. They still hold their slots. */
+	/*
+	 * Completions that a drain took from the device or made up. They still hold their slots.
+	 * One that was discarded has the wr_id 0.
+	 */
 	struct ibv_wc *backlog;
 	uint32_t backlog_first, backlog_end;
 };
@@ -159,6 +162,13 @@ void verbs_cq_absorb(struct verbs_cq *cq);
 /* Makes up a flush for each of the queue's requests that has no completion in the backlog. */
 void verbs_cq_flush_queue(struct verbs_cq *cq, const struct verbs_queue *queue);
 void verbs_cq_discard(struct verbs_cq *cq, const struct verbs_qp *qp);
+
+/* Enough for every slot that completes on the CQ, and for compacting to be rare. */
+static inline size_t
+verbs_backlog_room(const struct verbs_cq *cq)
+{
+	return 2 * (size_t)cq->base.depth;
+}
 
 static inline int
 verbs_cq_poll_device(struct verbs_cq *cq, int n, struct ibv_wc *wc)

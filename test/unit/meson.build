@@ -49,6 +49,9 @@ unit_tests = {
     'vfio_user': [copy_server],
 }
 
+if 'ibverbs' in drivers
+    unit_tests += {'ibverbs_backlog': []}
+endif
 if is_variable('preload_dep')
     unit_tests += {'verbs': [preload_dep, declare_dependency(sources: files('verbs_pair.c'))]}
 endif
