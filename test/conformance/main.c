@@ -13,38 +13,34 @@
 
 /* After its deadline a case still cleans up, and each drain may wait. */
 #define HANG_GRACE_S 60
-#define LINK_NAP_US  1000
 
 #define EXIT_CASE_FAILED 4
+
+static char hang_message[MESSAGE_SIZE];
+static bool device_failed;
 
 /* A case's own waits end at its deadline, so this is for a call that never returns. */
 static void
 give_up(int signal_number)
 {
-	static const char message[] = "\nrnic-selftest: the case hangs inside the library\n";
-
 	(void)signal_number;
-	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	(void)!write(STDERR_FILENO, hang_message, strlen(hang_message));
 	_exit(EXIT_FAILURE);
 }
 
 static int
 await_link(enum side side)
 {
-	const uint64_t deadline = rnic_now_ns() + suite.timeout_s * RNIC_NS_PER_S;
 	struct rnic_dev_info *info = &suite.info[side];
+	bool up = app_await_link(suite.dev[side], (int)suite.timeout_s * 1000);
 
 	info->size = sizeof(*info);
-	while (rnic_dev_info(suite.dev[side], info) == 0 && !app_interrupted()) {
-		if (info->link_up)
-			return 0;
-		if (rnic_now_ns() > deadline)
-			return APP_FAIL(
-				"the link of %s is down; check its cable and its switch port",
+	if (rnic_dev_info(suite.dev[side], info) < 0 || app_interrupted())
+		return -1;
+	if (!up)
+		return APP_FAIL("the link of %s is down; check its cable and its switch port",
 				info->name);
-		usleep(LINK_NAP_US);
-	}
-	return -1;
+	return 0;
 }
 
 static int
@@ -76,7 +72,22 @@ applies(const struct test_case *test, struct outcome *outcome)
 			 caps_text(surplus, caps));
 	else if (test->heavy && suite.light)
 		snprintf(outcome->reason, MESSAGE_SIZE, "too heavy for --light");
+	else if (device_failed)
+		*outcome = (struct outcome){.verdict = VERDICT_SKIPPED,
+					    .reason = "the device has failed"};
 	return outcome->reason[0] == '\0';
+}
+
+/* A case may have taken the event that says so. */
+static bool
+has_failed(struct rnic_dev *dev)
+{
+	struct rnic_pd *pd;
+	int result = rnic_pd_create(dev, &pd);
+
+	if (result == 0)
+		rnic_pd_destroy(pd);
+	return result == -ENODEV;
 }
 
 static bool
@@ -94,11 +105,16 @@ run_selected(const struct options *options, struct report *report)
 	while (!must_stop(options, report) && next_selected(options, &cursor)) {
 		report_running(report, cursor.name);
 		if (applies(cursor.test, &outcome)) {
+			snprintf(hang_message, sizeof(hang_message),
+				 "\nrnic-selftest: %s hangs inside the library\n", cursor.name);
 			alarm(suite.timeout_s + HANG_GRACE_S);
 			run_case(cursor.test, &outcome);
 			alarm(0);
 		}
 		report_outcome(report, cursor.name, cursor.test, &outcome);
+		if (outcome.verdict == VERDICT_FAILED)
+			device_failed =
+				has_failed(suite.dev[SIDE_A]) || has_failed(suite.dev[SIDE_B]);
 	}
 }
 
@@ -109,7 +125,8 @@ run_suite(struct options *options, struct report *report)
 		return -1;
 	signal(SIGALRM, give_up);
 	report_start(report);
-	for (uint64_t i = 0; i < options->repeat && !must_stop(options, report); i++, suite.seed++)
+	for (uint64_t i = 0; i < options->repeat && !device_failed && !must_stop(options, report);
+	     i++, suite.seed++)
 		run_selected(options, report);
 	report_finish(report);
 	return 0;

@@ -2,9 +2,11 @@
 """rnic-selftest as a program, and the pages that are generated from its tables."""
 
 import json
+import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -86,6 +88,23 @@ def test_ctrl_c_ends_with_the_totals():
         finally:
             process.kill()
     assert totals["passed"] > 0 and totals["failed"] == 0
+
+
+def test_a_card_that_dies_ends_the_run():
+    with subprocess.Popen([PROGRAM, "--json", "--repeat=1000000", "--emulate=t6", "--light",
+                           "send.short", "write.sizes"], text=True,
+                          stdout=subprocess.PIPE) as process:
+        try:
+            next(line for line in process.stdout if "verdict" in line)
+            emulator = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            os.kill(int(emulator), signal.SIGKILL)
+            lines = process.stdout.readlines()
+            assert process.wait(DEADLINE) == 1
+        finally:
+            process.kill()
+    assert json.loads(lines[-1])["totals"]["failed"] > 0
+    # Cases may fail in other ways until the driver has noticed.
+    assert sum("ENODEV" in line for line in lines) <= 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
