@@ -109,6 +109,37 @@ silent_firmware_has_its_own_message(void **state __rte_unused)
 	assert_true(card_stop(&card));
 }
 
+/* The lkey takes remote writes, so neither the rkey nor an earlier lkey may lead to it. */
+static void
+a_local_key_cannot_be_worked_out(void **state __rte_unused)
+{
+	static uint8_t bytes[64];
+	uint32_t lkeys[16], distances[16], tags = 0;
+	struct rnic_pd *pd;
+	struct card card;
+	unsigned int repeats = 0;
+
+	card_start(&card, "t6");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_int_equal(rnic_pd_create(card.dev, &pd), 0);
+	for (size_t i = 0; i < RTE_DIM(lkeys); i++) {
+		const struct rnic_mr *mr;
+
+		assert_int_equal(rnic_mr_reg(pd, bytes, sizeof(bytes),
+					     RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_READ,
+					     &mr),
+				 0);
+		lkeys[i] = mr->lkey >> 8;
+		distances[i] = lkeys[i] - (mr->rkey >> 8);
+		tags |= (mr->lkey ^ mr->rkey) & UINT8_MAX;
+		repeats += i > 1 && (distances[i] == distances[i - 1] ||
+				     lkeys[i] - lkeys[i - 1] == lkeys[i - 1] - lkeys[i - 2]);
+	}
+	assert_in_range(repeats, 0, 2);
+	assert_int_not_equal(tags, 0);
+	assert_true(card_stop(&card));
+}
+
 /* How often `counter` counts in a session that meets no fault. */
 static unsigned int
 count_in_session(const char *counter)
@@ -236,6 +267,7 @@ main(void)
 		cmocka_unit_test(two_cards_connect_with_each_setting),
 		cmocka_unit_test(wrong_arguments_name_their_cure),
 		cmocka_unit_test(silent_firmware_has_its_own_message),
+		cmocka_unit_test(a_local_key_cannot_be_worked_out),
 		cmocka_unit_test(any_command_may_fail),
 		cmocka_unit_test(the_card_may_die_during_any_request),
 		cmocka_unit_test(a_corrupt_cqe_closes_its_qp),
