@@ -21,6 +21,7 @@ class Card:
 # A card NAME also has cost/NAME.c, and a line in cost/meson.build.
 CARDS = {
     "cxgb4": Card("libcxgb4", {1: 1 / 2, 32: 1 / 4}),
+    "irdma": Card("libirdma", {1: 1 / 2, 32: 1 / 4}),
 }
 
 TARGETED = ("inline write", "send", "receive")

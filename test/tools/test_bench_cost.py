@@ -40,3 +40,9 @@ def test_a_miss_is_shown_and_fails(capsys):
 def test_an_unknown_benchmark_lists_the_others(run):
     assert re.search(r"no benchmark 'nope'.*\n  cost ", run(BENCH / "run", "nope", status=2).stderr,
                      re.S)
+
+
+def test_irdma_sizes_its_queues_as_libirdma_does(run):
+    output = run(bench_cost.built("test/bench/cost/irdma_sizes")).stdout
+    granted, refused = map(int, re.findall(r"\d+", output))
+    assert granted > 3000 and refused > 500

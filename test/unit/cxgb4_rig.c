@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "rig.h"
+
 #define PAGE_SHIFT    12
 #define DENSITY_SHIFT 3
 #define BAR2_SIZE     ((RIG_FIRST_QID + RIG_QIDS) >> DENSITY_SHIFT << PAGE_SHIFT)
@@ -87,16 +89,6 @@ rig_dev(struct rnic_dev *dev)
 	return container_of(dev, struct rig_dev, hw.dev);
 }
 
-static void *
-zeroed_pages(size_t size)
-{
-	void *memory = aligned_alloc(1 << PAGE_SHIFT, RTE_ALIGN_CEIL(size, 1 << PAGE_SHIFT));
-
-	if (!memory)
-		abort();
-	return memset(memory, 0, size);
-}
-
 static int
 cq_create(struct rnic_cq *base)
 {
@@ -107,7 +99,7 @@ cq_create(struct rnic_cq *base)
 
 	if (ret < 0)
 		return ret;
-	cq->card = rig_cq_ring(zeroed_pages(entries * sizeof(struct cxgb4_cqe)), entries);
+	cq->card = rig_cq_ring(rig_pages(entries * sizeof(struct cxgb4_cqe)), entries);
 	cxgb4_cq_start(&cq->path, cq->card.start, entries);
 	return 0;
 }
@@ -136,24 +128,10 @@ qp_create(struct rnic_qp *base)
 	for (int side = 0; side < RNIC_SIDES; side++) {
 		uint32_t slots = cxgb4_ring_slots(&base->conf, side);
 
-		qp->card[side] = rig_ring(zeroed_pages(slots * sizeof(union cxgb4_slot)), slots);
+		qp->card[side] = rig_ring(rig_pages(slots * sizeof(union cxgb4_slot)), slots);
 	}
 	cxgb4_qp_start(&qp->path, qp->card[RNIC_SIDE_SEND].start, qp->card[RNIC_SIDE_RECV].start);
 	rnic_hw_qp_publish(&qp->path.hw, &dev->hw.qp_table);
-	return 0;
-}
-
-static void
-qp_disconnect(struct rnic_qp *qp)
-{
-	rnic_report_closed(qp, &(struct rnic_closure){RNIC_EVENT_DISCONNECTED}, "disconnected");
-	rnic_hw_qp_release(&rig_qp(qp)->path.hw);
-}
-
-static int
-qp_drain(struct rnic_qp *qp, uint64_t deadline __rte_unused)
-{
-	rnic_hw_qp_release(&rig_qp(qp)->path.hw);
 	return 0;
 }
 
@@ -174,13 +152,6 @@ qp_dump(struct rnic_qp *qp, FILE *out)
 	cxgb4_dump_rings(&rig_qp(qp)->path, out);
 }
 
-static int
-connect_endpoint(struct rnic_qp *qp __rte_unused, const struct rnic_endpoint *peer __rte_unused,
-		 const struct rnic_conn_param *param __rte_unused)
-{
-	return 0;
-}
-
 static void
 close_dev(struct rnic_dev *dev)
 {
@@ -196,12 +167,12 @@ static const struct rnic_dev_ops ops = {
 	.cq_destroy = cq_destroy,
 	.cq_arm = cxgb4_cq_arm,
 	.qp_create = qp_create,
-	.qp_disconnect = qp_disconnect,
-	.qp_drain = qp_drain,
+	.qp_disconnect = rig_disconnect,
+	.qp_drain = rig_drain,
 	.qp_destroy = qp_destroy,
 	.qp_stats = rnic_hw_qp_stats,
 	.qp_dump = qp_dump,
-	.connect_endpoint = connect_endpoint,
+	.connect_endpoint = rig_connect_endpoint,
 };
 
 static int
@@ -217,7 +188,7 @@ probe(struct rnic_dev *base, const struct rnic_devargs *args __rte_unused)
 	base->info.max_cqs = RIG_QIDS;
 	base->info.max_initiator_depth = base->info.max_responder_depth = 16;
 	dev->bar2 = (struct cxgb4_bar2){
-		{zeroed_pages(BAR2_SIZE), BAR2_SIZE}, PAGE_SHIFT, DENSITY_SHIFT, DENSITY_SHIFT};
+		{rig_pages(BAR2_SIZE), BAR2_SIZE}, PAGE_SHIFT, DENSITY_SHIFT, DENSITY_SHIFT};
 	return rnic_hw_dev_init(&dev->hw, &hw_ops)
 		       ?: rnic_qp_table_init(&dev->hw.qp_table, RIG_FIRST_QID, RIG_QIDS);
 }

@@ -14,9 +14,14 @@ mock_vfio = declare_dependency(
     link_args: '-Wl,--wrap=ioctl,--wrap=open64',
 )
 cxgb4_rig = declare_dependency(
-    sources: files('cxgb4_rig.c'),
+    sources: files('cxgb4_rig.c', 'rig.c'),
     include_directories: '.',
     dependencies: cxgb4_dep,
+)
+irdma_rig = declare_dependency(
+    sources: files('irdma_rig.c', 'rig.c'),
+    include_directories: '.',
+    dependencies: irdma_dep,
 )
 on_card = declare_dependency(
     sources: files('on_card.c'),
@@ -31,6 +36,8 @@ unit_tests = {
     'cxgb4_sizes': [cxgb4_dep],
     'mbuf': [],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
+    'irdma_path': [irdma_rig],
+    'irdma_sizes': [irdma_dep],
     'iwarp': [iwarp_end],
     'mpa': [],
     'perf': [perf_core_dep, app_common_dep],

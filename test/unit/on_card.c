@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <rte_common.h>
+#include <rte_malloc.h>
 
 #include "base/clock.h"
 
@@ -243,4 +244,66 @@ run_session(struct rnic_dev *client_dev, struct rnic_dev *server_dev)
 	assert_int_equal(memcmp(client.buffers, server.buffers, server.succeeded * MESSAGE_SIZE),
 			 0);
 	return client.succeeded == SESSION_REQUESTS && server.succeeded == SESSION_REQUESTS;
+}
+
+static unsigned int
+rings_in_heap(void)
+{
+	struct rte_malloc_socket_stats stats = {0};
+	unsigned int count = 0;
+
+	for (int node = 0; node < RTE_MAX_NUMA_NODES; node++)
+		if (rte_malloc_get_socket_stats(node, &stats) == 0)
+			count += stats.alloc_count;
+	return count;
+}
+
+void
+expect_event(struct card *card, enum rnic_event_type type, const char *words)
+{
+	struct rnic_event event;
+
+	do
+		assert_int_equal(rnic_event_get(card->dev, &event, CARD_WAIT_MS), 0);
+	while (event.type != type);
+	assert_contains(event.reason, words);
+}
+
+unsigned int
+count_in_session(const char *model, const char *args, const char *counter)
+{
+	unsigned int count;
+	struct card card;
+
+	card_start(&card, "%s", model);
+	assert_int_equal(card_open(&card, args), 0);
+	assert_true(run_session(card.dev, card.dev));
+	count = (unsigned int)card_counter(&card, counter);
+	assert_true(card_stop(&card));
+	return count;
+}
+
+bool
+card_survives(const char *model, const char *args, const char *fault, const char *trigger, unsigned int at)
+{
+	unsigned int rings = rings_in_heap();
+	struct card card;
+	char impatient[256];
+	bool whole;
+
+	/* A loaded machine may miss this too, which only moves the failure. */
+	snprintf(impatient, sizeof(impatient), "%s,fw_timeout_ms=100", args);
+	card_start(&card, "%s --inject %s@%s:%u", model, fault, trigger, at);
+	whole = card_open(&card, strcmp(fault, "timeout") ? args : impatient) == 0 &&
+		run_session(card.dev, card.dev);
+	card_close(&card);
+	assert_int_equal(rings_in_heap(), rings);
+	/* A fault that the first session did not reach may still come in the second. */
+	for (int tries = 0; card_open(&card, args) < 0 || !run_session(card.dev, card.dev); tries++) {
+		if (tries)
+			fail_msg("after %s@%s:%u: %s", fault, trigger, at, rnic_last_error());
+		card_close(&card);
+	}
+	card_stop(&card);
+	return !whole;
 }

@@ -43,4 +43,17 @@ uint64_t card_counter(const struct card *card, const char *name);
  */
 bool run_session(struct rnic_dev *client, struct rnic_dev *server);
 
+/* Skips other events, and asserts that the reason has those words. */
+void expect_event(struct card *card, enum rnic_event_type type, const char *words);
+
+/* How often `counter` counts in a probe and a session that meet no fault. */
+unsigned int count_in_session(const char *model, const char *args, const char *counter);
+
+/*
+ * Probes and runs a session on a card that has the fault injected. Asserts that no ring is left
+ * behind and that the card works again. Returns whether the fault made something fail.
+ */
+bool card_survives(const char *model, const char *args, const char *fault, const char *trigger,
+		   unsigned int at);
+
 #endif

@@ -2,39 +2,15 @@
  * The cxgb4 PMD on emulated cards: each way of starting, each device argument, and cards that fail.
  */
 
+#include <errno.h>
 #include <signal.h>
 
 #include <rte_common.h>
-#include <rte_malloc.h>
 
 #include "on_card.h"
 
 #define IP "ip=192.0.2.1/24"
-/* A loaded machine may miss this too, which only moves the failure. */
 #define IMPATIENT IP ",fw_timeout_ms=100"
-
-static unsigned int
-rings_in_heap(void)
-{
-	struct rte_malloc_socket_stats stats = {0};
-	unsigned int count = 0;
-
-	for (int node = 0; node < RTE_MAX_NUMA_NODES; node++)
-		if (rte_malloc_get_socket_stats(node, &stats) == 0)
-			count += stats.alloc_count;
-	return count;
-}
-
-static void
-expect_event(struct card *card, enum rnic_event_type type, const char *words)
-{
-	struct rnic_event event;
-
-	do
-		assert_int_equal(rnic_event_get(card->dev, &event, CARD_WAIT_MS), 0);
-	while (event.type != type);
-	assert_contains(event.reason, words);
-}
 
 static void
 every_kind_of_start_works_twice(void **state __rte_unused)
@@ -140,58 +116,20 @@ a_local_key_cannot_be_worked_out(void **state __rte_unused)
 	assert_true(card_stop(&card));
 }
 
-/* How often `counter` counts in a session that meets no fault. */
-static unsigned int
-count_in_session(const char *counter)
-{
-	unsigned int count;
-	struct card card;
-
-	card_start(&card, "t6");
-	assert_int_equal(card_open(&card, IP), 0);
-	assert_true(run_session(card.dev, card.dev));
-	count = (unsigned int)card_counter(&card, counter);
-	assert_true(card_stop(&card));
-	return count;
-}
-
-/* Returns whether the fault made the probe or the session fail. */
-static bool
-survive(const char *fault, const char *trigger, unsigned int at)
-{
-	unsigned int rings = rings_in_heap();
-	struct card card;
-	bool whole;
-
-	card_start(&card, "t6 --inject %s@%s:%u", fault, trigger, at);
-	whole = card_open(&card, strcmp(fault, "timeout") ? IP : IMPATIENT) == 0 &&
-		run_session(card.dev, card.dev);
-	card_close(&card);
-	assert_int_equal(rings_in_heap(), rings);
-	/* A fault that the first session did not reach may still come in the second. */
-	for (int tries = 0; card_open(&card, IP) < 0 || !run_session(card.dev, card.dev); tries++) {
-		if (tries)
-			fail_msg("after %s@%s:%u: %s", fault, trigger, at, rnic_last_error());
-		card_close(&card);
-	}
-	card_stop(&card);
-	return !whole;
-}
-
 static void
 any_command_may_fail(void **state __rte_unused)
 {
 	/* Closing takes ten more. */
-	unsigned int commands = count_in_session("mailbox_commands"), failures = 0;
+	unsigned int commands = count_in_session("t6", IP, "mailbox_commands"), failures = 0;
 
 	for (unsigned int at = 1; at <= commands + 10; at++) {
-		failures += survive("error", "command", at);
+		failures += card_survives("t6", IP, "error", "command", at);
 		if (at % 8 == 2)
-			assert_true(survive("timeout", "command", at) || at > commands);
+			assert_true(card_survives("t6", IP, "timeout", "command", at) || at > commands);
 		if (at % 8 == 4)
-			assert_true(survive("fatal", "command", at) || at > commands);
+			assert_true(card_survives("t6", IP, "fatal", "command", at) || at > commands);
 		if (at % 8 == 6)
-			assert_true(survive("remove", "command", at) || at > commands);
+			assert_true(card_survives("t6", IP, "remove", "command", at) || at > commands);
 	}
 	assert_in_range(failures, commands / 2, commands);
 }
@@ -199,10 +137,10 @@ any_command_may_fail(void **state __rte_unused)
 static void
 the_card_may_die_during_any_request(void **state __rte_unused)
 {
-	unsigned int requests = count_in_session("work_requests") + 2 * SESSION_REQUESTS;
+	unsigned int requests = count_in_session("t6", IP, "work_requests") + 2 * SESSION_REQUESTS;
 
 	for (unsigned int at = 1; at <= requests; at += 9)
-		survive(at % 2 ? "fatal" : "remove", "request", at);
+		card_survives("t6", IP, at % 2 ? "fatal" : "remove", "request", at);
 }
 
 static void
@@ -210,7 +148,7 @@ a_corrupt_cqe_closes_its_qp(void **state __rte_unused)
 {
 	/* The first is that of the ready-to-receive message. */
 	for (unsigned int at = 1; at <= 1 + 2 * SESSION_REQUESTS; at += 4)
-		assert_true(survive("corrupt-cqe", "cqe", at));
+		assert_true(card_survives("t6", IP, "corrupt-cqe", "cqe", at));
 }
 
 static void

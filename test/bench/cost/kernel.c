@@ -27,9 +27,32 @@
 #include "cost.h"
 
 #define DEVICE_NODE "/dev/infiniband/uverbs0"
+#define PAGE        4096
 
 static char sysfs[PATH_MAX / 2];
 static int device_fd = -1;
+
+void
+cost_fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	fputc('\n', stderr);
+	exit(EXIT_FAILURE);
+}
+
+void *
+cost_pages(size_t size)
+{
+	void *memory = aligned_alloc(PAGE, RTE_ALIGN_CEIL(size, PAGE));
+
+	if (!memory)
+		cost_fail("no memory");
+	return memset(memory, 0, size);
+}
 
 static void
 put_file(const char *name, const char *text)

@@ -5,7 +5,6 @@
  * PMD and then for the provider. Under callgrind they cut the counts apart.
  */
 
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include <rte_common.h>
@@ -13,7 +12,6 @@
 #include "base/clock.h"
 #include "cost.h"
 
-#define PAGE     4096
 #define MAX_WQES (COST_ROUND * 512)
 
 static const struct cost_workload workloads[] = {
@@ -34,28 +32,6 @@ static struct {
 	size_t size;
 	uint8_t bytes[MAX_WQES];
 } notes[COST_SIDES];
-
-void
-cost_fail(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vfprintf(stderr, format, args);
-	va_end(args);
-	fputc('\n', stderr);
-	exit(EXIT_FAILURE);
-}
-
-void *
-cost_pages(size_t size)
-{
-	void *memory = aligned_alloc(PAGE, RTE_ALIGN_CEIL(size, PAGE));
-
-	if (!memory)
-		cost_fail("no memory");
-	return memset(memory, 0, size);
-}
 
 void *
 cost_buffer(unsigned int request, unsigned int index)

@@ -3,6 +3,7 @@
 # cost_NAME is built from NAME.c, with the further dependencies listed.
 cost_cards = {
     'cxgb4': [cxgb4_rig],
+    'irdma': [irdma_rig, declare_dependency(sources: files('irdma_uverbs.c'))],
 }
 
 # The program replaces some of libc's functions, as the sanitizers do.
@@ -18,4 +19,8 @@ if cost_ibverbs.found() and get_option('b_sanitize') == 'none'
             export_dynamic: true,
         )
     endforeach
+    executable('irdma_sizes', files('irdma_sizes.c', 'irdma_uverbs.c', 'kernel.c'),
+        dependencies: [rnic_internal_dep, cost_ibverbs, irdma_dep],
+        export_dynamic: true,
+    )
 endif
