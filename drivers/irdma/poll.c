@@ -6,7 +6,10 @@
 #include "datapath.h"
 #include "wire/ib.h"
 
-#define UNUSUAL (IRDMA_MASK(IRDMA_CQ_ERROR) | IRDMA_MASK(IRDMA_CQ_EXTCQE))
+/* What makes a CQE the plain success of one WQE. */
+#define DECISIVE                                                              \
+	(IRDMA_VALID | IRDMA_MASK(IRDMA_CQ_SQ) | IRDMA_MASK(IRDMA_CQ_ERROR) | \
+	 IRDMA_MASK(IRDMA_CQ_EXTCQE) | IRDMA_MASK(IRDMA_CQ_WQEIDX))
 /* Such an error on a datagram's send means only that it may be lost (rdma-core, uk.c). */
 #define IS_CONGESTION_DROP(major) ((major) >> 12 == 0xe)
 #define DISCARDED                 UINT64_MAX
@@ -51,30 +54,42 @@ find_request(const struct rnic_wq *wq, uint32_t index)
 	return position;
 }
 
+static __rte_always_inline void
+put_completion(struct rnic_wc *wc, const struct rnic_wq_entry *entry, uint32_t qp_num,
+	       uint8_t opcode, uint32_t length)
+{
+	*wc = (struct rnic_wc){entry->id, qp_num, .opcode = opcode, .length = length};
+}
+
+static __rte_always_inline void
+put_sender(struct rnic_wc *wc, const struct irdma_slot *cqe)
+{
+	wc->flags = RNIC_WC_GRH;
+	wc->src_qp_num = irdma_get(cqe, IRDMACQ_UDSRCQPN) & RNIC_IB_24_BITS;
+}
+
 /* Each of these two returns how many completions it gave: 1, or 0. */
 
-static __rte_always_inline unsigned int
+/* A signalled request always has a CQE of its own, so none is passed over. */
+static unsigned int
 complete_send(struct rnic_hw_qp *qp, uint64_t header, struct rnic_wc *wc)
 {
 	struct rnic_wq *wq = &qp->wq[RNIC_SIDE_SEND];
-	uint64_t position = find_request(wq, IRDMA_GET(IRDMA_CQ_WQEIDX, header));
-	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+	uint16_t index = IRDMA_GET(IRDMA_CQ_WQEIDX, header);
 
-	if (unlikely(position == wq->head)) {
-		fault(qp, "the card completed a send that is not outstanding");
-		return 0;
-	}
-	/* A signalled request always has a CQE of its own, which must not be passed over. */
-	for (uint64_t earlier = wq->tail; unlikely(earlier != position); earlier++) {
-		if (unlikely(rnic_wq_entry(wq, earlier)->flags & RNIC_WR_SIGNALED)) {
-			fault(qp, "the card completed sends out of order");
-			return 0;
+	for (uint64_t position = wq->tail; position != wq->head; position++) {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+
+		if (entry->span == index) {
+			rnic_wq_set_tail(wq, position + 1);
+			put_completion(wc, entry, qp->qp.num, entry->opcode, entry->length);
+			return !!(entry->flags & RNIC_WR_SIGNALED);
 		}
+		if (unlikely(entry->flags & RNIC_WR_SIGNALED))
+			break;
 	}
-	rnic_wq_set_tail(wq, position + 1);
-	*wc = (struct rnic_wc){entry->id, qp->qp.num, .opcode = entry->opcode,
-			       .length = entry->length};
-	return !!(entry->flags & RNIC_WR_SIGNALED);
+	fault(qp, "the card completed a send out of order, or one that is not outstanding");
+	return 0;
 }
 
 /* A WRITE's length has nothing to do with the buffers of the receive that it takes. */
@@ -92,14 +107,10 @@ complete_receive(struct rnic_hw_qp *qp, const struct irdma_slot *cqe, uint64_t h
 		return 0;
 	}
 	rnic_wq_set_tail(wq, wq->tail + 1);
-	*wc = (struct rnic_wc){entry->id, qp->qp.num,
-			       .opcode = by_write ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
-			       .length = length};
-	if (qp->qp.conf.type == RNIC_QP_UD) {
-		wc->flags = RNIC_WC_GRH;
-		wc->src_qp_num =
-			irdma_load(&cqe->word[IRDMA_WORD(IRDMACQ_UDSRCQPN)]) & RNIC_IB_24_BITS;
-	}
+	put_completion(wc, entry, qp->qp.num, by_write ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
+		       length);
+	if (qp->qp.conf.type == RNIC_QP_UD)
+		put_sender(wc, cqe);
 	return 1;
 }
 
@@ -221,34 +232,103 @@ take_any(struct irdma_completion_queue *cq, struct rnic_wc *wc)
 	return (int)complete_extended_receive(cq, qp, cqe, header, last_slot, wc);
 }
 
-/* The first CQE is there. */
-static __rte_noinline uint16_t
-take_cqes(struct irdma_completion_queue *cq, struct rnic_wc *first, uint16_t n, uint64_t header)
+/*
+ * Takes the CQEs, up to the end of the ring, that each complete the next request of one queue in
+ * the plainest way. Returns how many. `side` and `datagram` are constants.
+ */
+static __rte_always_inline uint32_t
+take_run(struct irdma_completion_queue *cq, struct rnic_hw_qp *qp, struct rnic_wc *wc, uint32_t n,
+	 enum rnic_side side, bool datagram)
+{
+	struct rnic_wq *wq = &qp->wq[side];
+	const struct irdma_slot *cqe = &cq->start[cq->next.index];
+	uint64_t plain = cq->next.valid | IRDMA_SET(IRDMA_CQ_SQ, side == RNIC_SIDE_SEND);
+	uint64_t position = wq->tail, end;
+	uint32_t qp_num = qp->qp.num, taken;
+
+	end = RTE_MIN(wq->head, position + RTE_MIN(n, cq->hw.ring_entries - cq->next.index));
+	for (; position != end; position++, cqe++, wc++) {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+		uint32_t length;
+
+		if ((irdma_load(&cqe->word[IRDMA_HEADER_WORD]) & DECISIVE) !=
+		    (plain | (uint64_t)entry->span << IRDMA_SHIFT(IRDMA_CQ_WQEIDX)))
+			break;
+		rte_io_rmb(); /* the valid bit, before the rest of the CQE and the data that it
+				 reports */
+		length = side == RNIC_SIDE_SEND ? entry->length
+						: (uint32_t)irdma_load(&cqe->word[0]);
+		if (qp_num_in(cqe) != qp_num ||
+		    (side == RNIC_SIDE_SEND ? !(entry->flags & RNIC_WR_SIGNALED)
+					    : length > entry->length))
+			break;
+		put_completion(wc, entry, qp_num,
+			       side == RNIC_SIDE_SEND ? entry->opcode : RNIC_OP_RECV, length);
+		if (datagram)
+			put_sender(wc, cqe);
+	}
+	taken = position - wq->tail;
+	rnic_wq_set_tail(wq, position);
+	cq->next.index += taken;
+	if (unlikely(cq->next.index == cq->hw.ring_entries))
+		cq->next = (struct irdma_cq_cursor){0, cq->next.valid ^ IRDMA_VALID};
+	return taken;
+}
+
+/* The next CQE is there. */
+static __rte_always_inline uint32_t
+take_plain(struct irdma_completion_queue *cq, uint64_t header, struct rnic_wc *wc, uint32_t n)
 {
 	const struct rnic_qp_table *table = &device_of(cq)->qp_table;
-	struct rnic_wc *wc = first, *end = first + n;
+	uint32_t qp_num = qp_num_in(&cq->start[cq->next.index]);
+	struct rnic_hw_qp *qp;
 
-	do {
-		const struct irdma_slot *cqe = &cq->start[cq->next.index];
-		struct rnic_hw_qp *qp =
-			rnic_qp_table_find(table, qp_num_in(cqe), side_in(header), &cq->hw);
+	if (side_in(header) == RNIC_SIDE_SEND) {
+		qp = rnic_qp_table_find(table, qp_num, RNIC_SIDE_SEND, &cq->hw);
+		return likely(qp) ? take_run(cq, qp, wc, n, RNIC_SIDE_SEND, false) : 0;
+	}
+	qp = rnic_qp_table_find(table, qp_num, RNIC_SIDE_RECV, &cq->hw);
+	if (unlikely(!qp))
+		return 0;
+	return qp->qp.conf.type == RNIC_QP_UD ? take_run(cq, qp, wc, n, RNIC_SIDE_RECV, true)
+					      : take_run(cq, qp, wc, n, RNIC_SIDE_RECV, false);
+}
 
-		if (likely(qp && !(header & UNUSUAL))) {
-			cq->next = irdma_cursor_after(cq->next, cq->hw.ring_entries);
-			wc += side_in(header) == RNIC_SIDE_SEND
-				      ? complete_send(qp, header, wc)
-				      : complete_receive(qp, cqe, header, false, wc);
-		} else {
-			int given = take_any(cq, wc);
+static __rte_always_inline bool
+has_cqe(const struct irdma_completion_queue *cq, uint64_t *header)
+{
+	return irdma_is_new(&cq->start[cq->next.index].word[IRDMA_HEADER_WORD], cq->next.valid,
+			    header);
+}
 
-			if (given < 0)
-				break;
-			wc += given;
-		}
-	} while (wc != end && irdma_is_new(&cq->start[cq->next.index].word[IRDMA_HEADER_WORD],
-					   cq->next.valid, &header));
+/* Goes on with a poll that has `taken` completions, at a CQE that ended a run. */
+static __rte_noinline uint16_t
+take_rest(struct irdma_completion_queue *cq, struct rnic_wc *wc, uint32_t n, uint32_t taken)
+{
+	uint64_t header;
+
+	while (taken < n) {
+		int given = take_any(cq, wc + taken);
+
+		if (given < 0)
+			break;
+		taken += given;
+		if (taken < n && has_cqe(cq, &header))
+			taken += take_plain(cq, header, wc + taken, n - taken);
+	}
 	irdma_give_slots_back(cq);
-	return wc - first;
+	return taken;
+}
+
+static __rte_noinline uint16_t
+take_cqes(struct irdma_completion_queue *cq, struct rnic_wc *wc, uint32_t n, uint64_t header)
+{
+	uint32_t taken = take_plain(cq, header, wc, n);
+
+	if (taken != n && has_cqe(cq, &header))
+		return take_rest(cq, wc, n, taken);
+	irdma_give_slots_back(cq);
+	return taken;
 }
 
 static uint16_t
@@ -257,11 +337,7 @@ poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 	struct irdma_completion_queue *cq = irdma_completion_queue(base);
 	uint64_t header;
 
-	if (!irdma_is_new(&cq->start[cq->next.index].word[IRDMA_HEADER_WORD], cq->next.valid,
-			  &header) ||
-	    unlikely(n == 0))
-		return 0;
-	return take_cqes(cq, wc, n, header);
+	return has_cqe(cq, &header) ? take_cqes(cq, wc, n, header) : 0;
 }
 
 void

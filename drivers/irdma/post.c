@@ -12,12 +12,15 @@
 /* The card reads ahead, so the valid bits of the next block are cleared as each one begins. */
 #define BLOCK_QUANTA 128
 
-#define OPS_SHORT (RNIC_OPS(WRITE) | RNIC_OPS(SEND) | RNIC_OPS(READ))
+/* The bits that kind_of() may have in a request with one buffer and no immediate data. */
+#define SHORT_KINDS (RNIC_OP_WRITE | RNIC_OP_SEND | RNIC_OP_READ | RNIC_WR_ALL_FLAGS << 8)
 
-/* May be repeated. A ring ends with a block. */
+/* A ring ends with a block. */
 static __rte_noinline void
 begin_block(struct irdma_work_ring *ring)
 {
+	struct irdma_slot *block;
+	uint64_t stale;
 	uint32_t ahead;
 
 	if (ring->next == ring->size.quanta) {
@@ -25,78 +28,123 @@ begin_block(struct irdma_work_ring *ring)
 		ring->valid ^= IRDMA_VALID;
 	}
 	ahead = (ring->next + BLOCK_QUANTA) & (ring->size.quanta - 1);
-	memset(&ring->start[ahead], (ring->valid != 0) == (ahead != 0) ? 0 : 0xff,
-	       BLOCK_QUANTA * sizeof(struct irdma_slot));
+	stale = ahead ? ring->valid ^ IRDMA_VALID : ring->valid;
+	block = &ring->start[ahead];
+	/* Each half of a quantum ends with a valid bit. */
+#pragma GCC unroll 16
+	for (size_t i = 0; i < BLOCK_QUANTA; i++) {
+		irdma_store(&block[i].word[IRDMA_WORD(IRDMAQPSQ_FRAG_VALID)], stale);
+		irdma_store(&block[i].word[IRDMA_HEADER_WORD], stale);
+	}
 }
 
-/* Takes room for a WQE. None crosses the end of a chunk, so NOPs may come first. */
-static __rte_always_inline uint32_t
-take_quanta(struct irdma_work_ring *ring, uint32_t quanta)
+static __rte_noinline void
+pad_chunk(struct irdma_work_ring *ring)
 {
-	uint32_t index;
-
-	while (unlikely(ring->next % ICRDMA_SQ_CHUNK + quanta > ICRDMA_SQ_CHUNK)) {
+	while (ring->next % ICRDMA_SQ_CHUNK) {
 		uint64_t *nop = ring->start[ring->next++].word;
 
 		nop[0] = nop[1] = nop[2] = 0;
 		irdma_hand_over(&nop[IRDMA_HEADER_WORD],
 				IRDMA_SET(IRDMAQPSQ_OPCODE, IRDMAQP_OP_NOP) | ring->valid);
 	}
+}
+
+/* Takes room for a WQE, and records where. None crosses the end of a chunk. */
+static __rte_always_inline struct irdma_slot *
+take_quanta(struct irdma_work_ring *ring, uint32_t quanta, struct rnic_wq_entry *entry)
+{
+	uint32_t index;
+
+	if (unlikely(ring->next % ICRDMA_SQ_CHUNK + quanta > ICRDMA_SQ_CHUNK))
+		pad_chunk(ring);
 	if (unlikely(ring->next % BLOCK_QUANTA == 0))
 		begin_block(ring);
 	index = ring->next;
-	ring->next += quanta;
-	return index;
+	ring->next = index + quanta;
+	entry->span = index;
+	return &ring->start[index];
 }
 
-/* Records a send. Returns the header's bit for a completion that only the driver wants. */
+/* Returns the header's bit for a completion, which the driver may want if the request does not. */
 static __rte_always_inline uint64_t
-record_send(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_wr *wr,
-	    uint32_t index, uint32_t quanta, uint32_t length)
+ask_for_completion(struct irdma_queue_pair *qp, uint64_t position, unsigned int flags)
 {
-	*rnic_wq_entry(&qp->hw.wq[RNIC_SIDE_SEND], position) = (struct rnic_wq_entry){
-		wr->id, wr->opcode, wr->flags | IRDMA_SET(IRDMA_EXTRA_QUANTA, quanta - 1), index,
-		length};
-	if (!(wr->flags & RNIC_WR_SIGNALED) && likely(position != qp->signal_due))
+	if (!(flags & RNIC_WR_SIGNALED) && likely(position != qp->signal_due))
 		return 0;
 	qp->signal_due = position + qp->signal_span;
 	return IRDMA_MASK(IRDMAQPSQ_SIGCOMPL);
 }
 
-static __rte_always_inline bool
-has_valid_kind(const struct rnic_wr *wr, uint32_t opcodes, bool datagram)
+/* A request's opcode, flags and list_len, as one number. */
+static __rte_always_inline uint32_t
+kind_of(const struct rnic_wr *wr)
 {
-	return wr->opcode <= RNIC_OP_READ && opcodes >> wr->opcode & 1 &&
-	       wr->flags <= RNIC_WR_ALL_FLAGS && (!datagram || wr->ah);
+	return wr->opcode | (uint32_t)wr->flags << 8 | (uint32_t)wr->list_len << 16;
 }
 
 /* Returns false, having handed nothing over, if the request is not both short and valid. */
 static __rte_always_inline bool
-put_short_send(struct irdma_queue_pair *qp, uint64_t position, uint32_t index,
-	       const struct rnic_wr *wr, bool datagram)
+put_short_send(struct irdma_queue_pair *qp, struct irdma_slot *wqe, uint32_t index,
+	       uint64_t position, const struct rnic_wr *wr, bool datagram)
 {
-	const struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
-	struct irdma_slot *wqe = &ring->start[index];
-	uint32_t length = wr->sge.length;
-	uint64_t header;
+	struct rnic_wq_entry *entry = rnic_wq_entry(&qp->hw.wq[RNIC_SIDE_SEND], position);
+	uint32_t kind = kind_of(wr), opcode = (uint8_t)kind, length = wr->sge.length;
+	uint64_t header = qp->ring[RNIC_SIDE_SEND].valid;
 
-	if (unlikely(wr->list_len || !has_valid_kind(wr, qp->hw.qp.opcodes & OPS_SHORT, datagram)))
+	if (unlikely(kind & ~SHORT_KINDS || !(qp->hw.qp.opcodes >> opcode & 1) ||
+		     (datagram && !wr->ah)))
 		return false;
-	header = wqe_headers[wr->opcode][wr->flags] | ring->valid;
-	if (wr->flags & RNIC_WR_INLINE) {
-		if (unlikely(length > qp->short_inline || wr->opcode == RNIC_OP_READ))
+	if (kind & RNIC_WR_INLINE << 8) {
+		if (unlikely(length > qp->short_inline || opcode == RNIC_OP_READ))
 			return false;
 		copy_up_to_8(RTE_PTR_ADD(wqe, IRDMA_INLINE_OFFSET), wr->sge.addr, length);
 		header |= (uint64_t)length << IRDMA_SHIFT(IRDMAQPSQ_INLINEDATALEN);
 	} else {
 		if (unlikely(length > qp->hw.qp.max_message))
 			return false;
-		put_fragment(wqe->word, &wr->sge, length, ring->valid);
+		put_fragment(wqe->word, &wr->sge, length, header);
 	}
-	header |= put_destination(wqe, wr, wr->opcode == RNIC_OP_SEND, datagram);
-	header |= record_send(qp, position, wr, index, 1, length);
+	entry->id = wr->id;
+	memcpy(&entry->opcode, &wr->opcode, sizeof(entry->opcode) + sizeof(entry->flags));
+	entry->span = index;
+	entry->length = length;
+	header |= wqe_headers[opcode][kind >> 8];
+	header |= put_destination(wqe, wr, opcode == RNIC_OP_SEND, datagram);
+	header |= ask_for_completion(qp, position, kind >> 8);
 	irdma_hand_over(&wqe->word[IRDMA_HEADER_WORD], header);
 	return true;
+}
+
+/* Takes up to `n` short requests, which fit the present block. Returns how many it took. */
+static __rte_always_inline uint32_t
+put_short_sends(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_wr *wr,
+		uint32_t n, bool datagram)
+{
+	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
+	uint32_t index = ring->next, end = index + n, taken;
+	struct irdma_slot *wqe = &ring->start[index];
+
+	while (index != end && likely(put_short_send(qp, wqe++, index, position++, wr++, datagram)))
+		index++;
+	taken = index - ring->next;
+	ring->next = index;
+	return taken;
+}
+
+static __rte_always_inline uint32_t
+left_in_block(const struct irdma_queue_pair *qp)
+{
+	return -qp->ring[RNIC_SIDE_SEND].next % BLOCK_QUANTA;
+}
+
+static __rte_noinline uint32_t
+resume_short_sends(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_wr *wr,
+		   uint32_t n)
+{
+	n = RTE_MIN(n, left_in_block(qp));
+	return qp->hw.qp.conf.type == RNIC_QP_UD ? put_short_sends(qp, position, wr, n, true)
+						 : put_short_sends(qp, position, wr, n, false);
 }
 
 static __rte_noinline const void *
@@ -108,42 +156,49 @@ gather(uint8_t *to, const struct rnic_sge *sges, uint32_t count)
 	return to;
 }
 
-/* Returns false, having changed nothing, if the request is invalid. */
-static __rte_always_inline bool
+/* Returns the WQE's quanta; or 0, having changed nothing, if the request is invalid. */
+static __rte_always_inline uint32_t
 put_any_send(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_wr *wr)
 {
+	struct rnic_wq_entry *entry = rnic_wq_entry(&qp->hw.wq[RNIC_SIDE_SEND], position);
 	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
 	const struct rnic_qp *base = &qp->hw.qp;
 	const struct rnic_sge *sges = RNIC_WR_SGES(wr);
-	uint32_t count = RNIC_WR_SGE_COUNT(wr), immediate, quanta, index;
-	bool datagram = base->conf.type == RNIC_QP_UD, is_inline = wr->flags & RNIC_WR_INLINE;
+	uint32_t count = RNIC_WR_SGE_COUNT(wr), opcode = wr->opcode, flags = wr->flags, quanta;
+	bool datagram = base->conf.type == RNIC_QP_UD;
 	uint8_t gathered[ICRDMA_MAX_INLINE];
-	struct irdma_slot *wqe;
 	uint64_t length, header;
+	struct irdma_slot *wqe;
 
-	if (!has_valid_kind(wr, base->opcodes, datagram) || count > base->conf.max_send_sge)
-		return false;
-	length = rnic_sges_length(sges, count);
-	if (is_inline ? length > base->conf.max_inline || wr->opcode == RNIC_OP_READ
-		      : length > base->max_message)
-		return false;
-
-	immediate = OPS_IMMEDIATE >> wr->opcode & 1;
-	quanta = is_inline ? inline_quanta(length) : fragment_quanta(immediate + count);
-	index = take_quanta(ring, quanta);
-	wqe = &ring->start[index];
-	header = wqe_headers[wr->opcode][wr->flags] | ring->valid;
-	if (immediate)
+	if (opcode > RNIC_OP_READ || !(base->opcodes >> opcode & 1) || flags > RNIC_WR_ALL_FLAGS ||
+	    count > base->conf.max_send_sge || (datagram && !wr->ah))
+		return 0;
+	length = count == 1 ? sges->length : rnic_sges_length(sges, count);
+	if (flags & RNIC_WR_INLINE) {
+		if (length > base->conf.max_inline || opcode == RNIC_OP_READ)
+			return 0;
+		quanta = inline_quanta(length);
+		wqe = take_quanta(ring, quanta, entry);
+		header = put_inline(wqe, count == 1 ? sges->addr : gather(gathered, sges, count),
+				    length, ring->valid);
+	} else {
+		if (length > base->max_message)
+			return 0;
+		quanta = fragment_quanta(has_immediate(opcode) + count);
+		wqe = take_quanta(ring, quanta, entry);
+		header = put_fragments(wqe, has_immediate(opcode), sges, count, ring->valid, false);
+	}
+	if (has_immediate(opcode))
 		wqe->word[IRDMA_WORD(IRDMAQPSQ_IMMDATA)] = htole64(wr->imm);
-	if (is_inline)
-		header |= put_inline(wqe, count == 1 ? sges->addr : gather(gathered, sges, count),
-				     length, ring->valid);
-	else
-		header |= put_fragments(wqe, immediate, sges, count, ring->valid);
-	header |= put_destination(wqe, wr, (wr->opcode | 1) == RNIC_OP_SEND_IMM, datagram);
-	header |= record_send(qp, position, wr, index, quanta, length);
+	entry->id = wr->id;
+	entry->opcode = opcode;
+	entry->flags = flags | (quanta - 1) << IRDMA_SHIFT(IRDMA_EXTRA_QUANTA);
+	entry->length = length;
+	header |= wqe_headers[opcode][flags] | ring->valid;
+	header |= put_destination(wqe, wr, (opcode | 1) == RNIC_OP_SEND_IMM, datagram);
+	header |= ask_for_completion(qp, position, flags);
 	irdma_hand_over(&wqe->word[IRDMA_HEADER_WORD], header);
-	return true;
+	return quanta;
 }
 
 static __rte_always_inline void
@@ -160,8 +215,15 @@ post_any_sends(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n
 	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
 	uint32_t fitting = RTE_MIN(n, wq->depth - rnic_wq_outstanding(wq));
 
-	while (taken < fitting && put_any_send(qp, wq->head + taken, &wr[taken]))
-		taken++;
+	while (taken < fitting) {
+		uint32_t quanta = put_any_send(qp, wq->head + taken, &wr[taken]);
+
+		if (quanta == 0)
+			break;
+		if (++taken < fitting && quanta == 1)
+			taken += resume_short_sends(qp, wq->head + taken, &wr[taken],
+						    fitting - taken);
+	}
 	rnic_wq_set_head(wq, wq->head + taken);
 	if (taken)
 		ring_doorbell(qp);
@@ -169,31 +231,17 @@ post_any_sends(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n
 }
 
 static __rte_always_inline uint16_t
-post_sends(struct irdma_queue_pair *qp, const struct rnic_wr *wrs, uint32_t n, bool datagram)
+post_sends(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n, bool datagram)
 {
 	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
-	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
-	uint64_t position = wq->head, end = position + n;
-	const struct rnic_wr *wr = wrs;
-	uint32_t index = ring->next;
+	uint32_t taken;
 
-	if (unlikely(end - wq->tail > wq->depth || n == 0))
-		return post_any_sends(qp, wrs, n, 0);
-	do {
-		if (unlikely(index % BLOCK_QUANTA == 0)) {
-			ring->next = index;
-			begin_block(ring);
-			index = ring->next;
-		}
-		if (unlikely(!put_short_send(qp, position, index, wr, datagram))) {
-			ring->next = index;
-			return post_any_sends(qp, wrs, n, position - wq->head);
-		}
-		index++;
-		wr++;
-	} while (++position != end);
-	ring->next = index;
-	rnic_wq_set_head(wq, end);
+	if (unlikely(rnic_wq_outstanding(wq) + n > wq->depth || n - 1 >= left_in_block(qp)))
+		return post_any_sends(qp, wr, n, 0);
+	taken = put_short_sends(qp, wq->head, wr, n, datagram);
+	if (unlikely(taken != n))
+		return post_any_sends(qp, wr, n, taken);
+	rnic_wq_set_head(wq, wq->head + n);
 	ring_doorbell(qp);
 	return n;
 }
@@ -231,7 +279,7 @@ recv_burst(struct rnic_qp *base, const struct rnic_recv_wr *wr, uint16_t n)
 		} else if (wr->list_len <= qp->hw.qp.conf.max_recv_sge) {
 			entry->length =
 				RTE_MIN(rnic_sges_length(wr->list, wr->list_len), UINT32_MAX);
-			header |= put_fragments(wqe, 0, wr->list, wr->list_len, header);
+			header |= put_fragments(wqe, 0, wr->list, wr->list_len, header, true);
 		} else {
 			break;
 		}

@@ -8,8 +8,6 @@
 #include "base/wr.h"
 #include "datapath.h"
 
-#define OPS_IMMEDIATE (RNIC_OPS(WRITE_IMM) | RNIC_OPS(SEND_IMM))
-
 #define BIT_IF(flags, flag, field) ((flags)&RNIC_WR_##flag ? IRDMA_MASK(IRDMAQPSQ_##field) : 0)
 #define HEADER(flags, plain, solicited, immediate)                                       \
 	(IRDMA_SET(IRDMAQPSQ_OPCODE,                                                     \
@@ -33,6 +31,16 @@ static const uint64_t wqe_headers[RNIC_OP_READ + 1][RNIC_WR_ALL_FLAGS + 1] = {
 	[RNIC_OP_SEND_IMM] = HEADERS(IRDMAQP_OP_RDMA_SEND, IRDMAQP_OP_RDMA_SEND_SOL_EVENT, 1),
 	[RNIC_OP_READ] = HEADERS(IRDMAQP_OP_RDMA_READ, IRDMAQP_OP_RDMA_READ, 0),
 };
+
+/* For an opcode up to RNIC_OP_READ. */
+static __rte_always_inline uint32_t
+has_immediate(uint32_t opcode)
+{
+	return opcode & 1;
+}
+
+_Static_assert(RNIC_OP_WRITE_IMM == (RNIC_OP_WRITE | 1) && RNIC_OP_SEND_IMM == (RNIC_OP_SEND | 1),
+	       "immediate data is an opcode's low bit");
 
 /* An even number of fragments ends with a dummy, whose valid bit stands for its quantum. */
 static __rte_always_inline uint32_t
@@ -66,18 +74,19 @@ usable_length(const struct rnic_sge *sge)
 /* Puts buffers from fragment number `first` on. Returns their part of the header. */
 static __rte_always_inline uint64_t
 put_fragments(struct irdma_slot *wqe, uint32_t first, const struct rnic_sge *sges, uint32_t count,
-	      uint64_t valid)
+	      uint64_t valid, bool receives)
 {
 	static const struct rnic_sge dummy;
 	uint32_t fragments = first + count;
 	uint64_t *to = wqe[1].word;
 
 	if (first == 0) {
-		put_fragment(wqe->word, sges, usable_length(sges), valid);
+		put_fragment(wqe->word, sges, receives ? usable_length(sges) : sges->length, valid);
 		sges++;
 	}
+#pragma GCC unroll 1
 	for (uint32_t i = 1; i < fragments; i++, sges++, to += 2)
-		put_fragment(to, sges, usable_length(sges), valid);
+		put_fragment(to, sges, receives ? usable_length(sges) : sges->length, valid);
 	if (fragments % 2 == 0)
 		put_fragment(to, &dummy, 0, valid);
 	return IRDMA_SET(IRDMAQPSQ_ADDFRAGCNT, fragments & ~1U);

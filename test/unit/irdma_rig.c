@@ -128,13 +128,15 @@ qp_create(struct rnic_qp *base)
 	struct rig_dev *dev = rig_dev(base->dev);
 	struct irdma_qp_layout layout;
 
-	if (!irdma_lay_out_qp(&icrdma_queue_limits, &base->conf, &layout) || rnic_hw_qp_init(&qp->hw) < 0)
+	if (!irdma_lay_out_qp(&icrdma_queue_limits, &base->conf, &layout) ||
+	    rnic_hw_qp_init(&qp->hw) < 0)
 		abort();
 	base->num = FIRST_QP + dev->qps_made++ % (QPS - FIRST_QP);
 	irdma_qp_start(qp, &layout, rig_pages(layout.bytes), &dev->doorbells);
 	for (int side = 0; side < RNIC_SIDES; side++)
-		*rig_queue(base, side) = rig_ring(qp->ring[side].start, layout.ring[side].quanta,
-						  side == RNIC_SIDE_RECV ? 1U << layout.ring[side].shift : 0);
+		*rig_queue(base, side) =
+			rig_ring(qp->ring[side].start, layout.ring[side].quanta,
+				 side == RNIC_SIDE_RECV ? 1U << layout.ring[side].shift : 0);
 	rnic_hw_qp_publish(&qp->hw, &dev->hw.qp_table);
 	return 0;
 }
@@ -184,4 +186,5 @@ probe(struct rnic_dev *base, const struct rnic_devargs *args __rte_unused)
 }
 
 const struct rnic_driver *const rnic_drivers[] = {
-	&(const struct rnic_driver){"rig", .dev_size = sizeof(struct rig_dev), .probe = probe}, NULL};
+	&(const struct rnic_driver){"rig", .dev_size = sizeof(struct rig_dev), .probe = probe},
+	NULL};

@@ -284,7 +284,8 @@ count_in_session(const char *model, const char *args, const char *counter)
 }
 
 bool
-card_survives(const char *model, const char *args, const char *fault, const char *trigger, unsigned int at)
+card_survives(const char *model, const char *args, const char *fault, const char *trigger,
+	      unsigned int at)
 {
 	unsigned int rings = rings_in_heap();
 	struct card card;
@@ -299,7 +300,8 @@ card_survives(const char *model, const char *args, const char *fault, const char
 	card_close(&card);
 	assert_int_equal(rings_in_heap(), rings);
 	/* A fault that the first session did not reach may still come in the second. */
-	for (int tries = 0; card_open(&card, args) < 0 || !run_session(card.dev, card.dev); tries++) {
+	for (int tries = 0; card_open(&card, args) < 0 || !run_session(card.dev, card.dev);
+	     tries++) {
 		if (tries)
 			fail_msg("after %s@%s:%u: %s", fault, trigger, at, rnic_last_error());
 		card_close(&card);

@@ -9,7 +9,7 @@
 
 #include "on_card.h"
 
-#define IP "ip=192.0.2.1/24"
+#define IP        "ip=192.0.2.1/24"
 #define IMPATIENT IP ",fw_timeout_ms=100"
 
 static void
@@ -125,11 +125,14 @@ any_command_may_fail(void **state __rte_unused)
 	for (unsigned int at = 1; at <= commands + 10; at++) {
 		failures += card_survives("t6", IP, "error", "command", at);
 		if (at % 8 == 2)
-			assert_true(card_survives("t6", IP, "timeout", "command", at) || at > commands);
+			assert_true(card_survives("t6", IP, "timeout", "command", at) ||
+				    at > commands);
 		if (at % 8 == 4)
-			assert_true(card_survives("t6", IP, "fatal", "command", at) || at > commands);
+			assert_true(card_survives("t6", IP, "fatal", "command", at) ||
+				    at > commands);
 		if (at % 8 == 6)
-			assert_true(card_survives("t6", IP, "remove", "command", at) || at > commands);
+			assert_true(card_survives("t6", IP, "remove", "command", at) ||
+				    at > commands);
 	}
 	assert_in_range(failures, commands / 2, commands);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * irdma's data path, with the test as the card: padding, polarity, and CQEs that no card should give.
+ * irdma's data path, with the test as the card: padding, polarity, and CQEs that no card should
+ * give.
  */
 
 #include <stdlib.h>
@@ -101,13 +102,15 @@ make_random_send(struct rnic_wr *wr, struct rnic_sge *list, uint32_t sges, uint3
 	bool is_inline = random() % 2, immediate = random() % 2;
 
 	for (uint32_t i = 0; i < count; done += list[i++].length)
-		list[i] = rnic_buf(NULL, data + done, i + 1 == count ? length - done : random() % (length - done + 1));
+		list[i] = rnic_buf(NULL, data + done,
+				   i + 1 == count ? length - done : random() % (length - done + 1));
 	rnic_prep_send(wr, length, list[0], is_inline ? RNIC_WR_INLINE : 0);
 	if (count > 1)
 		rnic_wr_set_list(wr, list, count);
 	if (immediate)
 		rnic_wr_set_imm(wr, 0);
-	wr->imm = is_inline ? 1U + (length > 8) + (length > 39) + (length > 70) : (count + immediate) / 2 + 1;
+	wr->imm = is_inline ? 1U + (length > 8) + (length > 39) + (length > 70)
+			    : (count + immediate) / 2 + 1;
 }
 
 static void
@@ -117,7 +120,8 @@ check_inline(const struct rig_wqe *wqe, uint32_t length)
 
 	assert_int_equal(irdma_get(bytes, IRDMAQPSQ_INLINEDATALEN), length);
 	for (uint32_t i = 0; i < length; i++)
-		assert_int_equal(bytes[i < 8 ? 8 + i : 32 * (1 + (i - 8) / 31) + (i - 8) % 31], data[i]);
+		assert_int_equal(bytes[i < 8 ? 8 + i : 32 * (1 + (i - 8) / 31) + (i - 8) % 31],
+				 data[i]);
 }
 
 /* The card is as far behind as it can be, and takes WQEs only until one asks for a CQE. */
@@ -227,7 +231,8 @@ a_destroyed_qp_leaves_its_room_in_the_cq(void **state __rte_unused)
 		post_receive(gone, 0);
 		rig_put_cqe(ring, cqe_for_next(gone, RQ));
 		assert_int_equal(rnic_qp_destroy(gone), 0);
-		assert_int_equal((*irdma_completion_queue(cq)->shadow + 3) % ring->slots, ring->next.index);
+		assert_int_equal((*irdma_completion_queue(cq)->shadow + 3) % ring->slots,
+				 ring->next.index);
 		assert_int_equal(expect(i, RNIC_STATUS_OK).imm, i);
 		expect(i + 1, RNIC_STATUS_OK);
 		expect_none();
@@ -253,8 +258,10 @@ a_cqe_that_fits_no_request_closes_its_qp(void **state __rte_unused)
 		struct rnic_wc wc;
 
 		for (int id = 0; id < 2; id++)
-			rows[i].side == SQ ? post_send(qp, id, RNIC_WR_SIGNALED) : post_receive(qp, id);
-		rig_put_cqe(rig_cq_ring(cq), rig_cqe(rnic_qp_num(qp), rows[i].side, rows[i].index, rows[i].length));
+			rows[i].side == SQ ? post_send(qp, id, RNIC_WR_SIGNALED)
+					   : post_receive(qp, id);
+		rig_put_cqe(rig_cq_ring(cq),
+			    rig_cqe(rnic_qp_num(qp), rows[i].side, rows[i].index, rows[i].length));
 		assert_int_equal(rnic_poll_burst(cq, &wc, 0), 0);
 		expect_none();
 		assert_int_equal(rnic_qp_event_get(qp, &event, WAIT_MS), 0);
@@ -285,7 +292,8 @@ the_dump_decodes_both_rings_and_the_cq(void **state __rte_unused)
 	FILE *out = fmemopen(text, sizeof(text) - 1, "w");
 	struct rnic_wr wr;
 
-	rnic_prep_write(&wr, 5, rnic_buf(NULL, data, 10), 0x1000, 0x77, RNIC_WR_INLINE | RNIC_WR_SIGNALED);
+	rnic_prep_write(&wr, 5, rnic_buf(NULL, data, 10), 0x1000, 0x77,
+			RNIC_WR_INLINE | RNIC_WR_SIGNALED);
 	rnic_wr_set_imm(&wr, 0xabc);
 	assert_int_equal(rnic_send_burst(qp, &wr, 1), 1);
 	post_receive(qp, 6);

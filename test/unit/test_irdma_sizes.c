@@ -45,7 +45,8 @@ rings_have_the_sizes_of_linux(void **state __rte_unused)
 
 	for (size_t i = 0; i < RTE_DIM(rows); i++) {
 		struct irdma_ring_size size;
-		bool granted = size_ring(rows[i].side, rows[i].depth, rows[i].sges, rows[i].inline_bytes, &size);
+		bool granted = size_ring(rows[i].side, rows[i].depth, rows[i].sges,
+					 rows[i].inline_bytes, &size);
 
 		assert_int_equal(granted, rows[i].size.quanta != 0);
 		if (granted)
@@ -58,9 +59,9 @@ the_shift_follows_buffers_and_inline_bytes(void **state __rte_unused)
 {
 	static const uint32_t rows[][4] = {
 		/* buffers, inline bytes, the SQ's shift, the RQ's */
-		{0, 8, 0, 0},  {0, 9, 1, 0},   {1, 0, 1, 0}, {2, 39, 1, 1},   {2, 40, 2, 1},
-		{3, 0, 2, 1},  {4, 0, 2, 2},   {6, 101, 2, 2}, {7, 0, 3, 2}, {8, 0, 3, 3},
-		{13, 101, 3, 3},
+		{0, 8, 0, 0},  {0, 9, 1, 0}, {1, 0, 1, 0},    {2, 39, 1, 1},
+		{2, 40, 2, 1}, {3, 0, 2, 1}, {4, 0, 2, 2},    {6, 101, 2, 2},
+		{7, 0, 3, 2},  {8, 0, 3, 3}, {13, 101, 3, 3},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(rows); i++) {
@@ -76,7 +77,8 @@ the_shift_follows_buffers_and_inline_bytes(void **state __rte_unused)
 static void
 one_block_holds_both_rings_and_the_shadow_area(void **state __rte_unused)
 {
-	struct rnic_qp_conf conf = {.send_depth = 128, .recv_depth = 1, .max_send_sge = 1, .max_recv_sge = 1};
+	struct rnic_qp_conf conf = {
+		.send_depth = 128, .recv_depth = 1, .max_send_sge = 1, .max_recv_sge = 1};
 	struct irdma_qp_layout layout;
 
 	assert_true(irdma_lay_out_qp(&icrdma_queue_limits, &conf, &layout));
@@ -96,7 +98,8 @@ the_reported_limits_hold_together(void **state __rte_unused)
 	assert_int_equal(size.usable, info.max_send_depth);
 	assert_true(size_ring(RQ, info.max_recv_depth, info.max_recv_sge, 0, &size));
 	assert_int_equal(size.usable, info.max_recv_depth);
-	assert_in_range(irdma_cq_slots(info.max_cq_depth), IRDMA_MAX_CQ_SIZE - 1, IRDMA_MAX_CQ_SIZE);
+	assert_in_range(irdma_cq_slots(info.max_cq_depth), IRDMA_MAX_CQ_SIZE - 1,
+			IRDMA_MAX_CQ_SIZE);
 }
 
 static void

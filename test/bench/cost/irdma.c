@@ -38,7 +38,8 @@ attach_vendor(void)
 	cards[COST_VENDOR].qp_num = IRDMA_QP_NUM;
 }
 
-/* Neither library writes the bytes that inline data leaves over. The place and padding count too. */
+/* Neither library writes the bytes that inline data leaves over. The place and padding count too.
+ */
 static void
 note(enum cost_side side, struct rig_wqe *wqe)
 {
@@ -46,7 +47,8 @@ note(enum cost_side side, struct rig_wqe *wqe)
 	uint8_t *bytes = (uint8_t *)wqe->quantum;
 
 	if (irdma_get(bytes, IRDMAQPSQ_INLINEDATAFLAG)) {
-		uint32_t spare = IRDMA_INLINE_FIRST + (wqe->quanta - 1) * IRDMA_INLINE_PER_QUANTUM - length;
+		uint32_t spare =
+			IRDMA_INLINE_FIRST + (wqe->quanta - 1) * IRDMA_INLINE_PER_QUANTUM - length;
 		uint32_t end = wqe->quanta == 1 ? IRDMA_INLINE_OFFSET + IRDMA_INLINE_FIRST
 						: wqe->quanta * IRDMA_QUANTUM - 1;
 
@@ -72,7 +74,8 @@ complete(enum cost_side side, const struct cost_workload *workload)
 		cqe = rig_cqe(cards[side].qp_num, queue, wqe.index, workload->size);
 		irdma_put(&cqe, IRDMA_CQ_QPCTX, irdma_made.cookie);
 		irdma_put(&cqe, IRDMACQ_OP,
-			  queue == RNIC_SIDE_RECV ? BTH_SEND_ONLY : irdma_get(wqe.quantum, IRDMAQPSQ_OPCODE));
+			  queue == RNIC_SIDE_RECV ? BTH_SEND_ONLY
+						  : irdma_get(wqe.quantum, IRDMAQPSQ_OPCODE));
 		if (queue == RNIC_SIDE_RECV || irdma_get(wqe.quantum, IRDMAQPSQ_SIGCOMPL))
 			rig_put_cqe(&cards[side].cq, cqe);
 		note(side, &wqe);

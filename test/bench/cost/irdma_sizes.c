@@ -40,7 +40,8 @@ agrees(const struct irdma_qp_layout *ours, const struct ibv_qp_cap *theirs)
 static void
 compare(struct ibv_qp_cap cap)
 {
-	struct ibv_qp_init_attr attr = {.send_cq = cq, .recv_cq = cq, .cap = cap, .qp_type = IBV_QPT_RC};
+	struct ibv_qp_init_attr attr = {
+		.send_cq = cq, .recv_cq = cq, .cap = cap, .qp_type = IBV_QPT_RC};
 	struct rnic_qp_conf conf = {.send_depth = cap.max_send_wr,
 				    .recv_depth = cap.max_recv_wr,
 				    .max_send_sge = cap.max_send_sge,
@@ -51,12 +52,13 @@ compare(struct ibv_qp_cap cap)
 	bool fits = irdma_lay_out_qp(&icrdma_queue_limits, &conf, &layout);
 
 	if (fits != (qp != NULL) || (fits && !agrees(&layout, &attr.cap)))
-		cost_fail("%u sends of %u buffers or %u bytes, %u receives of %u: we hold %u and %u, "
-			  "and libirdma %s %u and %u",
-			  cap.max_send_wr, cap.max_send_sge, cap.max_inline_data, cap.max_recv_wr,
-			  cap.max_recv_sge, layout.ring[RNIC_SIDE_SEND].usable,
-			  layout.ring[RNIC_SIDE_RECV].usable, qp ? "holds" : "refuses",
-			  attr.cap.max_send_wr, attr.cap.max_recv_wr);
+		cost_fail(
+			"%u sends of %u buffers or %u bytes, %u receives of %u: we hold %u and %u, "
+			"and libirdma %s %u and %u",
+			cap.max_send_wr, cap.max_send_sge, cap.max_inline_data, cap.max_recv_wr,
+			cap.max_recv_sge, layout.ring[RNIC_SIDE_SEND].usable,
+			layout.ring[RNIC_SIDE_RECV].usable, qp ? "holds" : "refuses",
+			attr.cap.max_send_wr, attr.cap.max_recv_wr);
 	if (qp)
 		ibv_destroy_qp(qp);
 	granted += fits;
@@ -69,8 +71,10 @@ compare_edges(uint32_t sges)
 	for (uint32_t quanta = 512; quanta <= QUANTA; quanta *= 2) {
 		for (uint32_t shift = 0; shift <= 3; shift++) {
 			for (uint32_t beyond = 0; beyond <= 1; beyond++) {
-				compare((struct ibv_qp_cap){((quanta - IRDMA_SQ_RSVD) >> shift) + beyond, 8, sges, 1});
-				compare((struct ibv_qp_cap){1, ((quanta - IRDMA_RQ_RSVD) >> shift) + beyond, 1, sges});
+				compare((struct ibv_qp_cap){
+					((quanta - IRDMA_SQ_RSVD) >> shift) + beyond, 8, sges, 1});
+				compare((struct ibv_qp_cap){
+					1, ((quanta - IRDMA_RQ_RSVD) >> shift) + beyond, 1, sges});
 			}
 		}
 	}

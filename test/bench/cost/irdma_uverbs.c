@@ -10,10 +10,10 @@
 #include "irdma/hw/icrdma.h"
 #include "irdma/hw/wqe.h"
 
-#define GENERATION   2
-#define CQ_RESIZE    2 /* a feature */
-#define MIN_CQ_SIZE  1
-#define ALL_QP_CAPS  7 /* immediate data, and RoCE */
+#define GENERATION  2
+#define CQ_RESIZE   2 /* a feature */
+#define MIN_CQ_SIZE 1
+#define ALL_QP_CAPS 7 /* immediate data, and RoCE */
 
 struct irdma_made irdma_made;
 
@@ -22,18 +22,18 @@ static void
 describe_card(struct ib_uverbs_get_context_resp *core)
 {
 	struct irdma_alloc_ucontext_resp own = {
-			.kernel_ver = IRDMA_ABI_VER,
-			.feature_flags = CQ_RESIZE,
-			.max_hw_wq_frags = ICRDMA_MAX_FRAGS,
-			.max_hw_read_sges = ICRDMA_MAX_FRAGS,
-			.max_hw_inline = ICRDMA_MAX_INLINE,
-			.max_hw_rq_quanta = ICRDMA_MAX_WQ_QUANTA,
-			.max_hw_wq_quanta = ICRDMA_MAX_WQ_QUANTA,
-			.min_hw_cq_size = MIN_CQ_SIZE,
-			.max_hw_cq_size = IRDMA_MAX_CQ_SIZE,
-			.max_hw_sq_chunk = ICRDMA_SQ_CHUNK,
-			.hw_rev = GENERATION,
-		};
+		.kernel_ver = IRDMA_ABI_VER,
+		.feature_flags = CQ_RESIZE,
+		.max_hw_wq_frags = ICRDMA_MAX_FRAGS,
+		.max_hw_read_sges = ICRDMA_MAX_FRAGS,
+		.max_hw_inline = ICRDMA_MAX_INLINE,
+		.max_hw_rq_quanta = ICRDMA_MAX_WQ_QUANTA,
+		.max_hw_wq_quanta = ICRDMA_MAX_WQ_QUANTA,
+		.min_hw_cq_size = MIN_CQ_SIZE,
+		.max_hw_cq_size = IRDMA_MAX_CQ_SIZE,
+		.max_hw_sq_chunk = ICRDMA_SQ_CHUNK,
+		.hw_rev = GENERATION,
+	};
 
 	memcpy(core + 1, &own, offsetof(struct irdma_alloc_ucontext_resp, hw_rev) + 1);
 }
