@@ -48,6 +48,7 @@ unit_tests = {
     'roce_port': [],
     'roce_wire': [],
     'shm': [shm_end],
+    'shm_copy': [],
     'shm_peers': [shm_end],
     'soft': [],
     't6_card': [t6_host],

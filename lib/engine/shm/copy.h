@@ -56,13 +56,15 @@ shm_copy_ends(uint8_t *to, const uint8_t *from, size_t length, size_t size)
 
 	memcpy(head, from, size);
 	memcpy(tail, from + length - size, size);
-	memcpy(to, head, size);
+	/* A peer may see the last byte and change it, so that must not be stored twice. */
+	if (length != size)
+		memcpy(to, head, size);
 	/* Release: the head lands before the tail. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	memcpy(to + length - size, tail, size);
 }
 
-/* As memmove(), but short lengths need no call, and the last bytes land last. */
+/* As memmove(), but short lengths need no call, and the last byte lands last and once. */
 static __rte_always_inline void
 shm_copy(void *to, const void *from, size_t length)
 {
