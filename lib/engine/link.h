@@ -284,6 +284,9 @@ enum eng_fault eng_recv_scatter(struct eng_qp *qp, uint32_t offset, const void *
 /* Completes `qp->recv`, even if the CQ is full. The link fills all but `id` and `qp_num`. */
 void eng_recv_finish(struct eng_qp *qp, struct rnic_wc *wc);
 
+/* UC and UD: `qp->recv` fails by itself, so that no message from outside closes the QP. */
+void eng_recv_fail_too_long(struct eng_qp *qp);
+
 /*
  * Closes the QP with RNIC_EVENT_QP_ERROR, for a fault in the peer's request of kind `opcode`. If
  * that is a SEND, the receive that it was filling fails with the status that suits `fault`.

@@ -164,6 +164,14 @@ eng_recv_finish(struct eng_qp *qp, struct rnic_wc *wc)
 }
 
 void
+eng_recv_fail_too_long(struct eng_qp *qp)
+{
+	eng_recv_finish(qp, &(struct rnic_wc){.status = RNIC_STATUS_LOCAL_LENGTH,
+					      .opcode = RNIC_OP_RECV,
+					      .vendor_error = ENG_FAULT_TOO_LONG});
+}
+
+void
 eng_recv_retire(struct eng_qp *qp)
 {
 	struct eng_cq *cq = qp->conf.recv_cq;

@@ -98,6 +98,32 @@ ends_may_be_reset_one_after_the_other(void **state __rte_unused)
 	}
 }
 
+/* Each record tells how far its writer has read the other lane, which a reset starts afresh. */
+static void
+an_ack_from_before_a_reset_completes_nothing(void **state __rte_unused)
+{
+	struct rnic_endpoint of_b;
+	struct rnic_wc wc;
+
+	open_both(HEAP, RNIC_QP_RC);
+	ends_connect(&a, &b);
+	send_across(&a, &b, 8);
+	of_b = end_endpoint(&b);
+	assert_int_equal(rnic_qp_reset(a.qp), 0);
+	EVENTUALLY(dev_counter(&b, "rings") == 0);
+	assert_int_equal(rnic_connect_endpoint(a.qp, &of_b, NULL), 0);
+	EVENTUALLY(dev_counter(&a, "rings") == 2);
+	post_send(&a, 8);
+	post_recv(&a, 8);
+	post_send(&b, 8);
+	assert_int_equal(expect(&a, RNIC_STATUS_OK).opcode, RNIC_OP_RECV);
+	expect(&b, RNIC_STATUS_OK);
+	assert_int_equal(rnic_poll_burst(a.cq, &wc, 1), 0);
+	post_recv(&b, 8);
+	expect(&b, RNIC_STATUS_OK);
+	assert_int_equal(expect(&a, RNIC_STATUS_OK).opcode, RNIC_OP_SEND);
+}
+
 static void
 a_connect_can_wait_for_its_listener(void **state __rte_unused)
 {
@@ -286,6 +312,49 @@ a_datagram_completes_although_its_receiver_has_gone(void **state __rte_unused)
 	expect(&a, RNIC_STATUS_OK);
 }
 
+static void
+send_unreliably(uint32_t length)
+{
+	struct rnic_endpoint of_b = end_endpoint(&b);
+	struct rnic_wr wr = {0};
+	struct rnic_ah *ah;
+
+	rnic_prep_send(&wr, 0, rnic_buf(a.mr, a.bytes, length), RNIC_WR_SIGNALED);
+	if (a.qp->conf.type == RNIC_QP_UD) {
+		assert_int_equal(rnic_ah_create(a.pd, &of_b, &ah), 0);
+		rnic_wr_set_ud(&wr, ah, of_b.qp_num, 0);
+	}
+	post(&a, &wr);
+	expect(&a, RNIC_STATUS_OK);
+}
+
+static void
+overrun_a_receive(enum rnic_qp_type type, uint32_t room, uint32_t length)
+{
+	open_both(HEAP, type);
+	if (type == RNIC_QP_UC)
+		ends_connect(&a, &b);
+	post_recv(&b, room);
+	post_recv(&b, room);
+	send_unreliably(length);
+	send_unreliably(8);
+	expect(&b, RNIC_STATUS_LOCAL_LENGTH);
+	assert_int_equal(expect(&b, RNIC_STATUS_OK).length,
+			 type == RNIC_QP_UD ? RNIC_GRH_SIZE + 8 : 8);
+}
+
+static void
+a_long_datagram_fails_only_its_receive(void **state __rte_unused)
+{
+	overrun_a_receive(RNIC_QP_UD, 100, 100);
+}
+
+static void
+a_long_uc_message_fails_only_its_receive(void **state __rte_unused)
+{
+	overrun_a_receive(RNIC_QP_UC, SHM_LARGE_PAYLOAD + 1, 3 * SHM_LARGE_PAYLOAD + 8);
+}
+
 /* A word that often passes a first check: a header, a key, an address or a length near a limit. */
 static uint64_t
 plausible(unsigned int *seed)
@@ -418,6 +487,7 @@ main(void)
 		CASE(a_lid_or_a_gid_alone_reaches_a_peer_that_connects_late),
 		CASE(a_peer_that_never_connects_back_times_out),
 		CASE(ends_may_be_reset_one_after_the_other),
+		CASE(an_ack_from_before_a_reset_completes_nothing),
 		CASE(a_connect_can_wait_for_its_listener),
 		CASE(heap_memory_is_never_mapped),
 		CASE(a_window_ends_when_its_region_is_rebound),
@@ -425,6 +495,8 @@ main(void)
 		CASE(a_message_may_have_2_gib),
 		CASE(an_idle_link_gives_back_its_large_ring_and_sleeps),
 		CASE(a_datagram_completes_although_its_receiver_has_gone),
+		CASE(a_long_datagram_fails_only_its_receive),
+		CASE(a_long_uc_message_fails_only_its_receive),
 		CASE(scribbled_rings_harm_nothing_else),
 		{"scribbled_rings_with_windows_harm_nothing_else",
 		 scribbled_rings_harm_nothing_else, .teardown_func = close_both,

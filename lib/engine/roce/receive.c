@@ -221,15 +221,12 @@ roce_take_plain_sends(struct eng_roce *link, const struct rnic_ib_packet *packet
 	return taken;
 }
 
-/* A receive that is too short fails by itself, so that no packet from outside closes the QP. */
 static void
 drop_unreliable(struct eng_roce *link, const struct roce_input *in, enum eng_fault fault)
 {
 	count_fault(link, fault);
 	if (fault == ENG_FAULT_TOO_LONG)
-		eng_recv_finish(link->qp, &(struct rnic_wc){.status = RNIC_STATUS_LOCAL_LENGTH,
-							    .opcode = RNIC_OP_RECV,
-							    .vendor_error = fault});
+		eng_recv_fail_too_long(link->qp);
 	else if ((in->traits & RNIC_IB_IS_SEND) &&
 		 eng_remote_status(RNIC_OP_SEND, fault) == RNIC_STATUS_REMOTE_OPERATION)
 		eng_inbound_fail(link->qp, RNIC_OP_SEND, fault);

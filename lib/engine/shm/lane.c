@@ -257,6 +257,8 @@ shm_rx_join(struct shm_rx *rx)
 		return;
 	}
 	rx->joined = conn->joined = true;
+	/* After the peer's reset, these still count in the lanes that have gone. */
+	conn->consumed = conn->heard = 0;
 	SHM_STORE(lane->desk, worker->desk_num);
 	SHM_STORE(lane->bell, rx->bell);
 	SHM_STORE(lane->domain, qp->conf.pd);

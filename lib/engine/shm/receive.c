@@ -182,6 +182,10 @@ take_send(struct shm_rx *rx, const struct piece *piece, bool first_of_turn)
 		fault = scatter_datagram(rx, piece);
 	else
 		fault = eng_recv_scatter(qp, piece->request.offset, piece->bytes, piece->length);
+	if (fault == ENG_FAULT_TOO_LONG && !shm_reliable(conn)) {
+		eng_recv_fail_too_long(qp);
+		return DROPPED;
+	}
 	if (fault)
 		return fail(rx, piece->opcode, fault);
 	if (source_withdrawn(rx, piece))
