@@ -37,18 +37,30 @@ poll_burst(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n)
 	return soft_poll(cq, wc, n, progress);
 }
 
-static uint16_t
-send_burst(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n)
+static __rte_always_inline uint16_t
+post(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n, typeof(shm_post) *at_once)
 {
 	struct shm_qp *qp = shm_qp(handle);
 	uint16_t taken;
 
 	soft_enter(qp->qp.home);
-	taken = shm_post(&qp->conn, wr, n);
+	taken = at_once(&qp->conn, wr, n);
 	soft_leave(qp->qp.home);
 	if (likely(taken == n))
 		return n;
 	return taken + soft_send_burst(handle, wr + taken, n - taken);
+}
+
+static uint16_t
+send_burst(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n)
+{
+	return post(handle, wr, n, shm_post);
+}
+
+static uint16_t
+send_datagrams(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n)
+{
+	return post(handle, wr, n, shm_post_datagrams);
 }
 
 static int
@@ -108,8 +120,7 @@ cq_resume(struct soft_cq *cq)
 static int
 qp_init(struct soft_qp *qp)
 {
-	if (qp->qp.conf.type != RNIC_QP_UD)
-		qp->qp.connected_send = send_burst;
+	qp->qp.connected_send = qp->qp.conf.type == RNIC_QP_UD ? send_datagrams : send_burst;
 	return shm_conn_init(&shm_qp(&qp->qp)->conn, worker_of(qp->home), &qp->eng);
 }
 

@@ -48,6 +48,7 @@ unit_tests = {
     'roce_port': [],
     'roce_wire': [],
     'shm': [shm_end],
+    'shm_bursts': [shm_end],
     'shm_copy': [],
     'shm_peers': [shm_end],
     'soft': [],

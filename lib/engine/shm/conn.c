@@ -6,7 +6,6 @@
 
 #include "base/log.h"
 #include "internal.h"
-#include "rnic_driver.h"
 #include "wire/ib.h"
 
 /* A busy machine can keep a process waiting for much longer than a wire would. */
@@ -156,12 +155,6 @@ shm_conn_fini(struct shm_conn *conn)
 	shm_roster_remove(&conn->worker->host->conns, conn->qp->conf.num);
 }
 
-static uint64_t
-destination_of(const struct rnic_wr *wr)
-{
-	return (uint64_t)wr->ah->peer.lid << 32 | wr->remote_qp_num;
-}
-
 /* The tree's keys point at the lanes' `destination`. */
 static int
 compare_destinations(const void *left, const void *right)
@@ -174,7 +167,7 @@ compare_destinations(const void *left, const void *right)
 struct shm_tx *
 shm_conn_route(struct shm_conn *conn, const struct rnic_wr *wr)
 {
-	uint64_t destination = destination_of(wr), **node;
+	uint64_t destination = shm_destination_of(wr), **node;
 
 	if (conn->tx && conn->tx->destination == destination)
 		return conn->tx;
@@ -203,7 +196,7 @@ add_route(struct shm_conn *conn, const struct rnic_wr *wr)
 
 	if (shm_tx_open(conn, wr->ah->peer.lid, wr->remote_qp_num, &tx) < 0)
 		return false;
-	tx->destination = destination_of(wr);
+	tx->destination = shm_destination_of(wr);
 	if (tsearch(&tx->destination, &conn->destinations, compare_destinations))
 		return true;
 	shm_tx_close(tx);

@@ -5,12 +5,14 @@
 #ifndef RNIC_SHM_INTERNAL_H
 #define RNIC_SHM_INTERNAL_H
 
+#include "rnic_driver.h"
 #include "shm.h"
 
 #define SHM_MAX_ANSWERS 32U
 /* After a SEND, this many short WRITEs follow it through the ring rather than wait for its ack. */
-#define SHM_RING_WRITES 64
-#define SHM_RNR_FOREVER 7U
+#define SHM_RING_WRITES     64
+#define SHM_CONTROLLED_QKEY (1U << 31) /* stands for the QP's own */
+#define SHM_RNR_FOREVER     7U
 /* How many bytes one lane moves in a turn, before it lets the caller and other lanes run. */
 #define SHM_TURN_BYTES (4U << 20)
 /* What a ring keeps free: room for SHM_GROW and the zero header behind it. */
@@ -277,6 +279,27 @@ static inline uint32_t
 shm_max_payload(const struct shm_end *end)
 {
 	return shm_end_is_large(end) ? SHM_LARGE_PAYLOAD : SHM_SMALL_PAYLOAD;
+}
+
+/* As a lane's `destination`. */
+static inline uint64_t
+shm_destination_of(const struct rnic_wr *wr)
+{
+	return (uint64_t)wr->ah->peer.lid << 32 | wr->remote_qp_num;
+}
+
+/* What a record says of a piece of a request. */
+static __rte_always_inline struct shm_request
+shm_request_of(const struct eng_qp *qp, const struct rnic_wr *wr, uint32_t total, uint32_t offset)
+{
+	/* A SEND leaves the remote address and key unset, or has a pointer there. */
+	if (wr->opcode != RNIC_OP_SEND && wr->opcode != RNIC_OP_SEND_IMM)
+		return (struct shm_request){wr->remote_addr, wr->rkey, wr->imm, total, offset};
+	if (qp->conf.type != RNIC_QP_UD)
+		return (struct shm_request){0, 0, wr->imm, total, offset};
+	return (struct shm_request){
+		0, wr->remote_qkey & SHM_CONTROLLED_QKEY ? qp->qkey : wr->remote_qkey, wr->imm,
+		total, offset};
 }
 
 /* Starts to take a cache line that we are about to write from the other core. */

@@ -2,5 +2,6 @@
 
 engine_sources += files(
     'bell.c', 'channel.c', 'collect.c', 'conn.c', 'direct.c', 'host.c', 'lane.c', 'message.c',
-    'post.c', 'receive.c', 'roster.c', 'serve.c', 'transmit.c', 'window.c', 'worker.c',
+    'post.c', 'receive.c', 'roster.c', 'serve.c', 'serve_requests.c', 'transmit.c', 'window.c',
+    'worker.c',
 )

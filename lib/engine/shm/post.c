@@ -10,6 +10,13 @@
 /* Longer requests are queued, and take turns. */
 #define MAX_DIRECT (64U << 10)
 
+/* The records that a loop writes. */
+enum loop {
+	BARE_SENDS, /* SHM_SHORT_SEND or SHM_MAPPED_SEND */
+	REQUESTS,   /* SHM_REQUEST, for other requests of up to SHM_MAX_TINY bytes */
+	DATAGRAMS,  /* the same on UD */
+};
+
 /* A request's opcode, flags and list length, to be compared at once. */
 static __rte_always_inline uint32_t
 form_of(const struct rnic_wr *wr)
@@ -121,12 +128,88 @@ write_run(struct batch *batch, const struct shm_tx *tx, const struct run *run,
 	return true;
 }
 
-/* Asks for all the lines of a batch at once, supposing that its SENDs are like the first. */
+/* In any other request, `ah` is no pointer. */
+static __rte_always_inline bool
+is_datagram(const struct rnic_wr *wr)
+{
+	return (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM) && wr->ah;
+}
+
+/* Whether the request is for this lane's ring, as far as its opcode and its target go. */
+static __rte_always_inline bool
+suits_ring(const struct shm_tx *tx, const struct rnic_wr *wr, const enum loop loop)
+{
+	if (loop == DATAGRAMS)
+		return is_datagram(wr) && shm_destination_of(wr) == tx->destination;
+	if (wr->opcode == RNIC_OP_WRITE)
+		return !shm_window_find(tx->end.channel, wr->rkey);
+	return wr->opcode == RNIC_OP_SEND_IMM || wr->opcode == RNIC_OP_WRITE_IMM;
+}
+
+static __rte_always_inline bool
+has_same_target(const struct rnic_wr *wr, const struct rnic_wr *first, const enum loop loop)
+{
+	if (loop == DATAGRAMS)
+		return wr->ah == first->ah && wr->remote_qp_num == first->remote_qp_num &&
+		       wr->remote_qkey == first->remote_qkey;
+	return first->opcode == RNIC_OP_SEND_IMM || wr->rkey == first->rkey;
+}
+
+/* As write_run(), for records with a struct shm_request. */
+static __rte_always_inline bool
+write_requests(struct batch *batch, const struct shm_tx *tx, const struct run *run,
+	       const enum loop loop)
+{
+	const struct shm_end end = {.ring = tx->end.ring, .mask = tx->end.mask};
+	const struct rnic_wr first = *batch->wr;
+	const uint32_t length = first.sge.length, size = shm_request_size(0, length);
+	const uint64_t header =
+		shm_header(SHM_REQUEST + first.opcode, 0, length, tx->end.conn->consumed);
+	const bool writes = loop == REQUESTS && first.opcode != RNIC_OP_SEND_IMM;
+	const uint32_t key = shm_request_of(tx->end.conn->qp, &first, length, 0).key;
+	uint64_t *record = shm_record_at(&end, batch->position);
+
+	do {
+		const struct rnic_wr *wr = batch->wr;
+		struct shm_request *request = (struct shm_request *)(record + 1);
+
+		if (unlikely(batch->limit - batch->position < size))
+			return false;
+		eng_tag_fill(batch->tag++, wr, length);
+		*request = (struct shm_request){writes ? wr->remote_addr : 0, key, wr->imm, length};
+		shm_copy(request + 1, wr->sge.addr, length);
+		SHM_STORE(*batch->header, header);
+		batch->position += size;
+		batch->header = record = shm_record_at(&end, batch->position);
+	} while (++batch->wr != batch->end && continues(run, batch->wr) &&
+		 has_same_target(batch->wr, &first, loop));
+	return true;
+}
+
+/* Writes the run that starts at `batch->wr`. Returns false if the batch must end. */
+static __rte_always_inline bool
+write_next_run(struct batch *batch, struct shm_tx *tx, const enum loop loop)
+{
+	const struct rnic_wr *wr = batch->wr;
+	struct run run;
+
+	if (!begin_run(&run, tx->end.conn->qp, wr, loop == BARE_SENDS ? RNIC_OP_SEND : wr->opcode))
+		return false;
+	if (loop != BARE_SENDS)
+		return wr->sge.length <= SHM_MAX_TINY && suits_ring(tx, wr, loop) &&
+		       write_requests(batch, tx, &run, loop);
+	if (unlikely(may_refer(tx, wr)))
+		return write_run(batch, tx, &run, SHM_MAPPED_SEND);
+	return wr->sge.length <= SHM_MAX_SHORT && write_run(batch, tx, &run, SHM_SHORT_SEND);
+}
+
+/* Asks for all the lines of a batch at once, supposing that its requests are like the first. */
 static __rte_always_inline void
-claim_lines(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count)
+claim_lines(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count, const enum loop loop)
 {
 	uint32_t payload =
-		wr->sge.length > SHM_MAX_TINY ? sizeof(struct shm_reference) : wr->sge.length;
+		(wr->sge.length > SHM_MAX_TINY ? sizeof(struct shm_reference) : wr->sge.length) +
+		(loop == BARE_SENDS ? 0 : sizeof(struct shm_request));
 	uint32_t bytes = RTE_MIN(count * shm_short_size(payload), SHM_MAX_LINES * SHM_LINE);
 	uint32_t first = tx->end.position % SHM_LINE;
 
@@ -151,27 +234,21 @@ prepare_for_reply(struct shm_tx *tx, uint32_t last_size)
 }
 
 static __rte_always_inline uint32_t
-post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
+post_records(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const enum loop loop)
 {
 	struct shm_conn *conn = tx->end.conn;
 	struct eng_qp *qp = conn->qp;
 	const uint32_t start = tx->end.position;
 	struct batch batch = {wr, .position = start, .limit = start + shm_tx_room(tx)};
 	uint64_t first_header = 0;
-	bool answered, fits = true;
-	struct run run;
+	bool answered;
 
 	batch.end = wr + find_tags(&qp->sq, n, &batch.tag);
 	batch.header = &first_header;
 	if (n > 1 || wr->sge.length > SHM_LINE / 2)
-		claim_lines(tx, wr, batch.end - wr);
-	while (fits && batch.wr != batch.end && begin_run(&run, qp, batch.wr, RNIC_OP_SEND)) {
-		if (unlikely(may_refer(tx, batch.wr)))
-			fits = write_run(&batch, tx, &run, SHM_MAPPED_SEND);
-		else
-			fits = batch.wr->sge.length <= SHM_MAX_SHORT &&
-			       write_run(&batch, tx, &run, SHM_SHORT_SEND);
-	}
+		claim_lines(tx, wr, batch.end - wr, loop);
+	while (write_next_run(&batch, tx, loop) && batch.wr != batch.end)
+		;
 	if (batch.wr == wr)
 		return 0;
 	shm_publish(tx, shm_record_at(&tx->end, start), first_header, start, batch.position);
@@ -185,6 +262,12 @@ post_sends(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 		prepare_for_reply(tx, batch.position - start);
 	count_started(&qp->sq, batch.wr - wr, !shm_reliable(conn));
 	return batch.wr - wr;
+}
+
+static __rte_noinline uint32_t
+post_requests(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
+{
+	return wr->sge.length <= SHM_MAX_TINY ? post_records(tx, wr, n, REQUESTS) : 0;
 }
 
 /* Carries out a run of WRITEs or READs, and returns the request after it. */
@@ -260,7 +343,9 @@ shm_post(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
 		uint32_t more = 0;
 
 		if (next->opcode == RNIC_OP_SEND)
-			more = post_sends(tx, next, count - taken);
+			more = post_records(tx, next, count - taken, BARE_SENDS);
+		else if (suits_ring(tx, next, REQUESTS))
+			more = post_requests(tx, next, count - taken);
 		else if (tx->acked != tx->end.position)
 			break;
 		else if (next->opcode == RNIC_OP_WRITE)
@@ -274,5 +359,30 @@ shm_post(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
 	}
 	if (taken)
 		shm_tx_watch(tx);
+	return (uint16_t)taken;
+}
+
+uint16_t
+shm_post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
+{
+	const struct eng_qp *qp = conn->qp;
+	uint32_t count = RTE_MIN((uint32_t)n, eng_sq_space(&qp->sq)), taken = 0;
+
+	if (unlikely(!shm_running(conn) || qp->sq.started != qp->sq.posted))
+		return 0;
+	while (taken < count) {
+		const struct rnic_wr *next = wr + taken;
+		struct shm_tx *tx = is_datagram(next) ? shm_conn_route(conn, next) : NULL;
+		uint32_t more;
+
+		if (!tx || next->sge.length > SHM_MAX_TINY)
+			break;
+		more = post_records(tx, next, count - taken, DATAGRAMS);
+		if (more)
+			shm_tx_watch(tx);
+		else if (!shm_tx_collect(tx))
+			break;
+		taken += more;
+	}
 	return (uint16_t)taken;
 }

@@ -118,24 +118,13 @@ claim_receive(struct shm_rx *rx, bool first_of_turn)
 static void
 complete(struct shm_rx *rx, const struct piece *piece)
 {
-	struct eng_qp *qp = rx->end.conn->qp;
-	struct rnic_wc wc = {.opcode = RNIC_OP_RECV, .length = piece->request.total};
+	struct rnic_wc wc = shm_rx_completion(rx, piece->opcode, piece->request.total);
 
-	if (piece->opcode == RNIC_OP_WRITE_IMM)
-		wc.opcode = RNIC_OP_RECV_WRITE_IMM;
-	if (piece->opcode != RNIC_OP_SEND) {
-		wc.flags = RNIC_WC_IMM;
+	if (wc.flags & RNIC_WC_IMM)
 		wc.imm = piece->request.imm;
-	}
 	if (piece->flags & SHM_SOLICITED)
 		wc.flags |= ENG_WC_SOLICITED;
-	if (qp->conf.type == RNIC_QP_UD) {
-		wc.flags |= RNIC_WC_GRH;
-		wc.length += RNIC_GRH_SIZE;
-		wc.src_qp_num = rx->end.peer_qp;
-		wc.src_lid = rx->end.channel->lid;
-	}
-	eng_recv_finish(qp, &wc);
+	eng_recv_finish(rx->end.conn->qp, &wc);
 }
 
 static bool
@@ -144,17 +133,24 @@ source_withdrawn(const struct shm_rx *rx, const struct piece *piece)
 	return piece->flags & SHM_BY_REFERENCE && shm_requester_closed(rx);
 }
 
+void
+shm_rx_grh(const struct shm_rx *rx, uint32_t length, uint8_t grh[RNIC_GRH_SIZE])
+{
+	/* The layout of an IPv6 header. */
+	const uint8_t start[] = {6 << 4, 0, 0, 0, length >> 8, length, GRH_NEXT_HEADER, 1};
+
+	memcpy(grh, start, sizeof(start));
+	shm_gid(rx->end.channel->lid, &grh[8]);
+	shm_gid(rx->end.channel->host->lid, &grh[24]);
+}
+
 static enum eng_fault
 scatter_datagram(const struct shm_rx *rx, const struct piece *piece)
 {
 	struct eng_qp *qp = rx->end.conn->qp;
-	uint8_t grh[RNIC_GRH_SIZE] = {6 << 4, [6] = GRH_NEXT_HEADER, 1};
+	uint8_t grh[RNIC_GRH_SIZE];
 
-	/* The layout of an IPv6 header. */
-	grh[4] = (uint8_t)(piece->length >> 8);
-	grh[5] = (uint8_t)piece->length;
-	shm_gid(rx->end.channel->lid, &grh[8]);
-	shm_gid(rx->end.channel->host->lid, &grh[24]);
+	shm_rx_grh(rx, piece->length, grh);
 	return eng_recv_scatter(qp, RNIC_GRH_SIZE, piece->bytes, piece->length)
 		       ?: eng_recv_scatter(qp, 0, grh, sizeof(grh));
 }

@@ -19,13 +19,6 @@ struct cursor {
 	uint32_t position;
 };
 
-static __rte_always_inline uint64_t
-load_header(const struct shm_end *end, uint32_t position)
-{
-	/* Acquire: the record was written before its header. */
-	return SHM_ACQUIRE(*shm_record_at(end, position));
-}
-
 static __rte_always_inline void
 complete(struct cursor *at, uint32_t qp_num, uint32_t length)
 {
@@ -67,7 +60,7 @@ take_run(struct shm_rx *rx, struct cursor *at, struct shm_span span, const enum 
 		last = at->header;
 		if (at->wc == at->end)
 			break;
-		at->header = load_header(&end, at->position);
+		at->header = shm_load_header(&end, at->position);
 	} while ((uint32_t)at->header == form && shm_shape(&at->recv->sge) == shape &&
 		 !at->recv->list_len && shm_span_holds(span, (uintptr_t)at->recv->sge.addr));
 	return last;
@@ -94,15 +87,11 @@ take_sends(struct shm_rx *rx, uint64_t header, uint32_t most, const enum shm_kin
 	struct eng_rq *rq = qp->rq;
 	struct cursor at = {cq->direct, NULL, eng_rq_entry(rq, rq->taken), header,
 			    rx->end.position};
-	uint32_t count = RTE_MIN(eng_cq_window(cq), eng_rq_count(rq));
+	uint32_t count = RTE_MIN(shm_plain_receives(qp), most);
 	struct shm_span span;
 
-	if (unlikely(count == 0 || qp->receiving || qp->holding || rq->limit ||
-		     qp->conf.type == RNIC_QP_UD))
+	if (unlikely(count == 0 || qp->conf.type == RNIC_QP_UD))
 		return 0;
-	/* The caller comes back for receives that wrap. */
-	most = RTE_MIN(most, rq->mask + 1 - (uint32_t)(rq->taken & rq->mask));
-	count = RTE_MIN(count, most);
 	at.end = at.wc + count;
 	/* With many busy QPs, the receives have left the cache since they were posted. */
 	if (conn->worker->task_count > 2)
@@ -147,13 +136,15 @@ take_records(struct shm_rx *rx, uint64_t header)
 	uint32_t moved = 0;
 
 	shm_claim_line(&rx->end.lane->ack);
-	for (; header; header = load_header(&rx->end, rx->end.position)) {
+	for (; header; header = shm_load_header(&rx->end, rx->end.position)) {
 		uint32_t count = 0;
 
 		if (SHM_KIND(header) == SHM_SHORT_SEND)
 			count = take_short_sends(rx, header);
 		else if (SHM_KIND(header) == SHM_MAPPED_SEND)
 			count = take_mapped_sends(rx, header, &moved);
+		else
+			count = shm_rx_take_requests(rx, header, &moved);
 		moved += count * SHM_HEADER_SIZE;
 		if ((count ? eng_cq_satisfied(cq) : !shm_rx_take(rx, header, &moved)) ||
 		    moved >= SHM_TURN_BYTES)
@@ -183,7 +174,7 @@ is_awaited(const struct shm_rx *rx, uint64_t header)
 bool
 shm_rx_serve(struct shm_rx *rx)
 {
-	uint64_t header = load_header(&rx->end, rx->end.position);
+	uint64_t header = shm_load_header(&rx->end, rx->end.position);
 
 	if (unlikely(rx->refused))
 		return false;

@@ -206,9 +206,10 @@ void shm_conn_leave(struct shm_conn *conn);
 void shm_conn_fini(struct shm_conn *conn);
 
 /*
- * Data path. Carries out as many leading requests as are short SENDs, or WRITEs and READs through
- * a window, and returns how many. The rest are for eng_sq_post(). Not for UD.
+ * Data path. These carry out as many leading requests as are short SENDs and WRITEs, or go through
+ * a window, and return how many. The rest are for eng_sq_post(). The second is for UD.
  */
 uint16_t shm_post(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n);
+uint16_t shm_post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n);
 
 #endif

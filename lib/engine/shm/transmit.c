@@ -7,12 +7,11 @@
 
 #include "copy.h"
 
-/* A small ring that is full of records longer than this gives way to the large one. */
+/* A small ring that is full of payloads longer than this gives way to the large one. */
 #define GROW_PAYLOAD 24U
 /* A piece this long is published at once, so that the responder copies while we do. */
 #define PUBLISH_PAYLOAD 2048U
 #define CLAIM_AHEAD     (4 * SHM_LINE)
-#define CONTROLLED_QKEY (1U << 31)
 
 static void
 emit(struct shm_tx *tx, unsigned int kind, unsigned int flags, uint32_t length)
@@ -46,16 +45,16 @@ catch_up(struct shm_tx *tx)
 	return shm_tx_collect(tx) && shm_running(tx->end.conn);
 }
 
-/* Makes room for a request with this payload, in whichever ring. */
+/* Makes room for a request with this payload. If it `grows`, even a short one outgrows a ring. */
 static bool
-reserve(struct shm_tx *tx, uint32_t length)
+reserve(struct shm_tx *tx, uint32_t length, bool grows)
 {
 	do {
 		bool fits = shm_request_size(tx->end.position, length) <= shm_tx_room(tx);
 
 		if (fits && length <= shm_max_payload(&tx->end))
 			return true;
-		if (!shm_end_is_large(&tx->end) && length > GROW_PAYLOAD) {
+		if (!shm_end_is_large(&tx->end) && (grows || length > GROW_PAYLOAD)) {
 			emit(tx, SHM_GROW, 0, 0);
 			shm_end_grow(&tx->end);
 			return true;
@@ -75,18 +74,10 @@ static uint8_t *
 begin_request(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, uint32_t length)
 {
 	uint8_t *record = (uint8_t *)shm_record_at(&tx->end, tx->end.position);
-	struct shm_request request = {wr->remote_addr, wr->rkey, wr->imm, total, tx->offset};
-	const struct eng_qp *qp = tx->end.conn->qp;
+	struct shm_request request = shm_request_of(tx->end.conn->qp, wr, total, tx->offset);
 
 	if (shm_tx_room(tx) > 2 * CLAIM_AHEAD)
 		shm_claim_line(shm_record_at(&tx->end, tx->end.position + CLAIM_AHEAD));
-	/* A SEND leaves these unset, or has a pointer there. */
-	if (wr->opcode == RNIC_OP_SEND || wr->opcode == RNIC_OP_SEND_IMM) {
-		request.remote_addr = request.key = 0;
-		if (qp->conf.type == RNIC_QP_UD)
-			request.key =
-				wr->remote_qkey & CONTROLLED_QKEY ? qp->qkey : wr->remote_qkey;
-	}
 	memcpy(record + SHM_HEADER_SIZE, &request, sizeof(request));
 	return record + shm_payload_offset(tx->end.position, length);
 }
@@ -121,7 +112,7 @@ ask_for_piece(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	while (tx->answer_tail - tx->answer_head == SHM_MAX_ANSWERS)
 		if (!catch_up(tx))
 			return SHM_STEP_BLOCKED;
-	if (!reserve(tx, payload_size))
+	if (!reserve(tx, payload_size, false))
 		return SHM_STEP_BLOCKED;
 	size = shm_request_size(tx->end.position, payload_size);
 	payload = begin_request(tx, wr, total, payload_size);
@@ -158,7 +149,7 @@ send_reference(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, stru
 					  RTE_MIN(bytes.length, SHM_MAX_REFERENCE)};
 	uint32_t size = sizeof(reference);
 
-	if (!reserve(tx, size))
+	if (!reserve(tx, size, false))
 		return SHM_STEP_BLOCKED;
 	memcpy(begin_request(tx, wr, total, size), &reference, size);
 	emit(tx, SHM_REQUEST + wr->opcode, record_flags(wr) | SHM_BY_REFERENCE, size);
@@ -190,7 +181,7 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	enum eng_fault fault;
 	void *payload;
 
-	if (!reserve(tx, length))
+	if (!reserve(tx, length, !is_short))
 		return SHM_STEP_BLOCKED;
 	if (is_short) {
 		size = shm_short_size(length);
