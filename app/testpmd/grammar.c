@@ -155,6 +155,22 @@ grammar_match(const struct command *const *tables, char *const *words, unsigned 
 	return args->command != NULL;
 }
 
+/* What to add about a word that is a number, where one was expected and it still did not fit. */
+static const char *
+limit_note(const struct expected *expected, const char *word)
+{
+	uint64_t number;
+
+	for (unsigned int i = 0; i < expected->count; i++) {
+		if (strcmp(expected->words[i], "SECONDS") == 0 && app_read_seconds(word, &number))
+			return "; the most is a year";
+		if (isupper((unsigned char)expected->words[i][0]) &&
+		    rnic_parse_number(word, &number))
+			return "; the most is 4294967295";
+	}
+	return "";
+}
+
 void
 grammar_complain(const struct expected *expected, char *const *words, unsigned int count)
 {
@@ -169,8 +185,8 @@ grammar_complain(const struct expected *expected, char *const *words, unsigned i
 	if (expected->count == 0)
 		app_note("expected nothing%s, not '%.48s'", after, words[position]);
 	else if (position < count)
-		app_note("expected %s%s%s, not '%.48s'", expected->count > 1 ? "one of " : "", list,
-			 after, words[position]);
+		app_note("expected %s%s%s, not '%.48s'%s", expected->count > 1 ? "one of " : "",
+			 list, after, words[position], limit_note(expected, words[position]));
 	else
 		app_note("expected %s%s%s", expected->count > 1 ? "one of " : "", list, after);
 }

@@ -204,6 +204,8 @@ MISTAKES = {
     "create pair depth 0": "depth",
     "create mr 0": "rnic: ",
     "stop now": "expected nothing after 'stop', not 'now'",
+    "create mr 5g": "not '5g'; the most is 4294967295",
+    "sleep 40000000": "the most is a year",
     "set burst 0": "burst takes a number from 1 to 256",
     "fill mr 0 'open": "open quote",
     "fill mr 0 text offset 62": "mr 0 has only 64 bytes",
