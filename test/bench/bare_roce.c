@@ -148,7 +148,8 @@ main(int argc, char **argv)
 
 	size = argc == 2 ? (uint32_t)strtoul(argv[1], NULL, 0) : 0;
 	must(size > 0, "run without a size in bytes");
-	must(pipe(ready) == 0 && (sender = fork()) >= 0, "start the sender");
+	sender = pipe(ready) == 0 ? fork() : -1;
+	must(sender >= 0, "start the sender");
 	alarm(TIMEOUT_S);
 	open_port(sender != 0, id);
 	if (sender == 0) {
