@@ -86,7 +86,9 @@ ends_may_be_reset_one_after_the_other(void **state __rte_unused)
 
 	open_both(HEAP, RNIC_QP_RC);
 	ends_connect(&a, &b);
+	/* Both ways: a ring that the reset QP had not yet heard of would wait for it, and stay. */
 	send_across(&a, &b, 8);
+	send_across(&b, &a, 8);
 	for (int i = 0; i < 2; i++) {
 		struct rnic_endpoint peer = end_endpoint(ends[!i]);
 
