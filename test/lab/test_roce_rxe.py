@@ -6,6 +6,7 @@ other, so that one rnic-selftest has both ends of each connection.
 """
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from selftest import Plan, Results
 
 RELAY = Path(__file__).with_name("tap_relay.py")
 TAPS = ("rxe", "rnic")
+ETHDEV = "net_af_packet0,iface=eth1,framecnt=2048"
 NETWORKS = {"ipv4": ("192.0.2.1", "192.0.2.2", 24), "ipv6": ("2001:db8::1", "2001:db8::2", 64)}
 CAPS = frozenset("rc uc ud read atomic send_imm write_imm connect connect_endpoint "
                  "rnr_retry".split())
@@ -80,7 +82,7 @@ def test_against_rxe(guest, netns, tmp_path, first, network, loss):
                f"rnic_soft0,link=roce,ethdev=net_af_packet0,ip={ours}/{prefix}"]
     if first == "rnic":
         devices.reverse()
-    plan = Plan("--no-pci --no-telemetry --vdev net_af_packet0,iface=eth1,framecnt=2048 "
+    plan = Plan(f"--no-pci --no-telemetry --vdev {ETHDEV} "
                 f"--vdev {devices[0]} --vdev {devices[1]} -- --light", CAPS)
     cases = RELIABLE + FRAGILE * (loss == 0)
     capture = tmp_path / "frames.pcap"
@@ -92,3 +94,26 @@ def test_against_rxe(guest, netns, tmp_path, first, network, loss):
     assert all(lost) == (loss > 0)
     if loss == 0:
         check_capture(capture, ours)
+
+
+@pytest.mark.parametrize("server, test", [
+    ("rxe", "ib_write_bw"), ("rnic", "ib_read_bw"), ("rnic", "ib_send_bw -R")])
+def test_perftest_under_rnic_run(guest, netns, tmp_path, server, test):
+    theirs, ours, prefix = NETWORKS["ipv4"]
+    command = f"stdbuf -oL {test} -F -n 100 -s 4096 -x 1"
+    commands = {"rxe": command, "rnic": (
+        f"rnic-run --eal '--vdev {ETHDEV}' "
+        f"--device rnic_soft0,link=roce,ethdev=net_af_packet0,ip={ours}/{prefix} {command}")}
+    client = next(each for each in commands if each != server)
+    # Without -R, the two ends meet over the guest's own TCP.
+    address = {"rxe": theirs, "rnic": ours}[server] if "-R" in test else "127.0.0.1"
+    capture = tmp_path / "frames.pcap"
+    with cable(netns, capture, 0):
+        output = guest.check(f"""ip link set lo up; log=$(mktemp)
+            {commands[server]} >$log 2>&1 &
+            trap 'cat $log >&2; kill $! 2>/dev/null' EXIT
+            until grep -qs Waiting $log && {"true" if "-R" in test else "ss -ltn | grep -q :18515"}
+            do kill -0 $! || exit; sleep 0.1; done
+            {commands[client]} {address} && wait $!""")
+    assert re.search(r"^ \d+ +100 ", output, re.MULTILINE)
+    assert capture.stat().st_size > 100 * 4096
