@@ -38,6 +38,7 @@ static const struct card {
 	{"t6", true},
 	{"t5", true},
 	{"e810", true, "--write-ddp", "ddp"},
+	{"infinihost", false},
 };
 
 static const char *const links[] = {"shm", "roce", "iwarp", NULL};

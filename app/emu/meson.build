@@ -14,6 +14,7 @@ emu_deps = [emu_server_dep]
 
 subdir('kit')
 subdir('lan')
+subdir('infinihost')
 subdir('t6')
 subdir('e810')
 

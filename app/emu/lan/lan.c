@@ -121,24 +121,11 @@ open_tap(struct emu_dev *dev, struct lan *lan, const char *name)
 struct lan *
 lan_open(struct emu_dev *dev, const struct lan_ops *ops, void *card)
 {
-	const char *network = emu_option(dev, "network"), *tap = emu_option(dev, "tap");
-	struct lan *lan;
-	int error;
+	const char *tap = emu_option(dev, "tap");
+	struct lan *lan = emu_alloc(dev, sizeof(*lan));
 
-	if (network == NULL)
-		network = getenv("RNIC_EMU_NETWORK");
-	if (network == NULL || *network == '\0')
-		network = "default";
-	if (strlen(network) > SWITCH_MAX_NAME) {
-		emu_error(dev, "a network's name has at most %d characters", SWITCH_MAX_NAME);
-		return NULL;
-	}
-	lan = malloc(sizeof(*lan));
-	error = lan ? switch_join(emu_loop(dev), network, receive, lan, &lan->sw) : -ENOMEM;
-	if (error < 0) {
-		emu_error(dev, "cannot join network \"%s\": %s", network,
-			  error == -EUSERS ? "it is full; name another with --network"
-					   : strerror(-error));
+	lan->sw = switch_open(dev, "", receive, lan);
+	if (lan->sw == NULL) {
 		free(lan);
 		return NULL;
 	}

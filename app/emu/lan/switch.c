@@ -43,7 +43,7 @@ struct emu_switch {
 	struct rnic_loop *loop;
 	switch_receive_fn *receive;
 	void *context;
-	char network[SWITCH_MAX_NAME + 1];
+	const char *network, *medium;
 	unsigned int station;
 	struct outlet outlets[SWITCH_STATIONS];
 	LIST_HEAD(, inlet) inlets;
@@ -59,8 +59,8 @@ station_address(const struct emu_switch *sw, unsigned int station, struct sockad
 {
 	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
 	return offsetof(struct sockaddr_un, sun_path) + 1 +
-	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "rnic-emu/%u/%s/%u",
-			geteuid(), sw->network, station);
+	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "rnic-emu/%u/%s/%s%u",
+			geteuid(), sw->network, sw->medium, station);
 }
 
 static int
@@ -276,19 +276,25 @@ take_station(struct emu_switch *sw)
 	return -EUSERS;
 }
 
-int
-switch_join(struct rnic_loop *loop, const char *network, switch_receive_fn *receive, void *context,
-	    struct emu_switch **joined)
+struct emu_switch *
+switch_open(struct emu_dev *dev, const char *medium, switch_receive_fn *receive, void *context)
 {
-	struct emu_switch *sw = calloc(1, sizeof(*sw));
+	const char *network = emu_option(dev, "network") ?: getenv("RNIC_EMU_NETWORK");
+	struct emu_switch *sw;
 	int error;
 
-	if (sw == NULL)
-		return -ENOMEM;
-	sw->loop = loop;
+	if (network == NULL || *network == '\0')
+		network = "default";
+	if (strlen(network) > SWITCH_MAX_NAME) {
+		emu_error(dev, "a network's name has at most %d characters", SWITCH_MAX_NAME);
+		return NULL;
+	}
+	sw = emu_alloc(dev, sizeof(*sw));
+	sw->loop = emu_loop(dev);
 	sw->receive = receive;
 	sw->context = context;
-	snprintf(sw->network, sizeof(sw->network), "%s", network);
+	sw->medium = medium;
+	sw->network = network;
 	for (unsigned int i = 0; i < SWITCH_STATIONS; i++) {
 		sw->outlets[i].watch = (struct rnic_watch){.fd = -1, .ready = outlet_ready};
 		sw->outlets[i].sw = sw;
@@ -297,13 +303,13 @@ switch_join(struct rnic_loop *loop, const char *network, switch_receive_fn *rece
 	sw->door = (struct rnic_watch){.fd = station_socket(), .ready = door_ready};
 	error = sw->door.fd < 0 ? -errno : take_station(sw);
 	if (error == 0)
-		error = rnic_loop_add(loop, &sw->door, EPOLLIN);
-	if (error < 0) {
-		switch_leave(sw);
-		return error;
-	}
-	*joined = sw;
-	return 0;
+		error = rnic_loop_add(sw->loop, &sw->door, EPOLLIN);
+	if (error == 0)
+		return sw;
+	emu_error(dev, "cannot join network \"%s\": %s", network,
+		  error == -EUSERS ? "it is full; name another with --network" : strerror(-error));
+	switch_leave(sw);
+	return NULL;
 }
 
 void
@@ -323,4 +329,14 @@ unsigned int
 switch_station(const struct emu_switch *sw)
 {
 	return sw->station;
+}
+
+size_t
+switch_backlog(const struct emu_switch *sw)
+{
+	size_t bytes = 0;
+
+	for (unsigned int i = 0; i < SWITCH_STATIONS; i++)
+		bytes += sw->outlets[i].backlog_bytes;
+	return bytes;
 }

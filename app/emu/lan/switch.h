@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #include "base/loop.h"
+#include "card.h"
 
 #define SWITCH_STATIONS    128
 #define SWITCH_EVERYONE    SWITCH_STATIONS /* as a destination; includes the sender */
@@ -21,12 +22,17 @@ struct emu_switch;
 /* `fd` is -1 or now belongs to the callee. */
 typedef void switch_receive_fn(void *context, const void *message, size_t length, int fd);
 
-/* Takes the lowest free station. Returns -EUSERS if there is none, or another negative errno. */
-int switch_join(struct rnic_loop *loop, const char *network, switch_receive_fn *receive,
-		void *context, struct emu_switch **joined);
+/*
+ * Takes the lowest free station on the network that --network or $RNIC_EMU_NETWORK names. Cards
+ * meet only those with the same `medium`, a short word. Returns NULL after emu_error().
+ */
+struct emu_switch *switch_open(struct emu_dev *dev, const char *medium, switch_receive_fn *receive,
+			       void *context);
 void switch_leave(struct emu_switch *sw);
 
 unsigned int switch_station(const struct emu_switch *sw);
+/* The bytes that wait for stations to read them. */
+size_t switch_backlog(const struct emu_switch *sw);
 
 /*
  * Sends a message, and a copy of `fd` unless that is -1. It is lost if the station is absent or has
