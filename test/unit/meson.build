@@ -8,6 +8,8 @@ copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
     dependencies: emu_server_dep,
 )
+infinihost_host = declare_dependency(sources: files('infinihost_host.c'),
+                                     dependencies: [copy_server, infinihost_dep])
 t6_host = declare_dependency(sources: files('t6_host.c'), dependencies: [copy_server, t6_dep])
 mock_vfio = declare_dependency(
     sources: files('mock_vfio.c'),
@@ -38,6 +40,7 @@ unit_tests = {
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'irdma_path': [irdma_rig],
     'irdma_sizes': [irdma_dep],
+    'infinihost_card': [infinihost_host],
     'iwarp': [iwarp_end],
     'mpa': [],
     'perf': [perf_core_dep, app_common_dep],
