@@ -48,7 +48,7 @@ shm_qp(struct rnic_qp *qp)
 	return (struct shm_qp *)qp;
 }
 
-/* shm_connect.c: connections by address. These are operations of the device and of the host. */
+/* Connections by address (shm_attempt.h). These are operations of the device and of the host. */
 int shm_listen(struct rnic_listener *listener);
 void shm_unlisten(struct rnic_listener *listener);
 int shm_connect(struct rnic_qp *qp, const struct rnic_addr *peer,
