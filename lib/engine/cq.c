@@ -17,7 +17,7 @@ eng_cq_init(struct eng_cq *cq, uint32_t depth)
 
 	*cq = (struct eng_cq){.depth = depth, .mask = size - 1};
 	TAILQ_INIT(&cq->waiters);
-	cq->ring = calloc(size, sizeof(*cq->ring));
+	cq->ring = eng_alloc_lines(size * sizeof(*cq->ring));
 	return cq->ring ? 0 : RNIC_FAIL(ENOMEM, "out of memory for a CQ of depth %u", depth);
 }
 

@@ -38,6 +38,12 @@ struct eng_link_ops {
 	void (*stop)(struct eng_qp *qp, const struct eng_closure *why);
 };
 
+/*
+ * Memory for the data path, not zeroed, in cache lines of its own: its neighbour on the heap may be
+ * another thread's. NULL if there is none. free() gives it back.
+ */
+void *eng_alloc_lines(size_t size);
+
 /* Gives an idle QP its link, and schedules it. Set its read depths first. */
 void eng_qp_start(struct eng_qp *qp, const struct eng_link_ops *link, void *conn);
 

@@ -10,6 +10,12 @@
 #include "base/log.h"
 #include "core.h"
 
+void *
+eng_alloc_lines(size_t size)
+{
+	return aligned_alloc(RTE_CACHE_LINE_SIZE, RTE_ALIGN_CEIL(size, RTE_CACHE_LINE_SIZE));
+}
+
 void
 eng_worker_init(struct eng_worker *worker)
 {

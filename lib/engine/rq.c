@@ -17,9 +17,9 @@ eng_rq_init(struct eng_rq *rq, uint32_t depth, uint32_t max_sge)
 
 	*rq = (struct eng_rq){.mask = size - 1, .depth = depth, .max_sge = RTE_MAX(max_sge, 1U)};
 	TAILQ_INIT(&rq->waiters);
-	rq->ring = reallocarray(NULL, size, sizeof(*rq->ring));
+	rq->ring = eng_alloc_lines(size * sizeof(*rq->ring));
 	if (max_sge > 1)
-		rq->lists = reallocarray(NULL, size, max_sge * sizeof(*rq->lists));
+		rq->lists = eng_alloc_lines(sizeof(*rq->lists) * size * max_sge);
 	if (rq->ring && (rq->lists || max_sge <= 1))
 		return 0;
 	eng_rq_fini(rq);

@@ -19,14 +19,14 @@ eng_sq_init(struct eng_sq *sq, const struct eng_qp_conf *conf)
 	uint32_t list = conf->max_send_sge > 1 ? conf->max_send_sge * sizeof(struct rnic_sge) : 0;
 
 	*sq = (struct eng_sq){
-		.tags = calloc(size, sizeof(*sq->tags)),
-		.wrs = calloc(size, sizeof(*sq->wrs)),
+		.tags = eng_alloc_lines(size * sizeof(*sq->tags)),
+		.wrs = eng_alloc_lines(size * sizeof(*sq->wrs)),
 		.mask = size - 1,
 		.depth = conf->send_depth,
 		.extra_size = RTE_ALIGN(RTE_MAX(RTE_MAX(list, conf->max_inline), 1U), 8),
 		.failed = NO_REQUEST,
 	};
-	sq->extra = reallocarray(NULL, size, sq->extra_size);
+	sq->extra = eng_alloc_lines((size_t)size * sq->extra_size);
 	if (sq->tags && sq->wrs && sq->extra)
 		return 0;
 	return RNIC_FAIL(ENOMEM, "out of memory for a send queue of depth %u", conf->send_depth);

@@ -2,6 +2,10 @@
 
 executable('bare_pingpong', 'bare_pingpong.c', include_directories: internal_include)
 executable('idle_qps', 'idle_qps.c', include_directories: internal_include, dependencies: rnic_dep)
+executable('threads', 'threads.c',
+    include_directories: internal_include,
+    dependencies: [rnic_dep, threads],
+)
 executable('llqp_pingpong', 'llqp_pingpong.c',
     include_directories: internal_include,
     dependencies: rnic_dep,

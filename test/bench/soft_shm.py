@@ -34,6 +34,10 @@ def idle(figure: str, qps: int, link: str = "shm") -> Probe:
     return lambda: float(json.loads(output_of([built("test/bench/idle_qps"), qps, link]))[figure])
 
 
+def threads(devices: str) -> Probe:
+    return lambda: float(output_of([built("test/bench/threads"), devices]))
+
+
 def size_row(operation: str, size: int) -> Row:
     unit = RATE if size < KIB else BANDWIDTH
     return Row(f"shm.size.{operation}_{size}", unit, perf(unit, f"{operation}_bw", size),
@@ -65,6 +69,8 @@ ROWS = [
     # Left to itself, rnic-perf would give many QPs shallower queues and shorter bursts than one.
     Row("shm.busy_qps", RATE, perf(RATE, "send_bw", 8, "--depth", 128, "--qps", 1024),
         {"rnic, 1 QP": perf(RATE, "send_bw", 8, "--depth", 128)}, at_least(0.5)),
+    Row("shm.threads", RATE, threads("shared"), {"rnic, a device each": threads("apart")},
+        at_least(NOISE)),
     Row("shm.empty_poll", "ns", idle("poll_ns", 10_000), {"rnic, 1 QP": idle("poll_ns", 1)},
         at_most(1 / NOISE), less_is_better=True),
     Row("shm.idle_qp", "KiB", idle("kib_per_qp", 1000), {}, at_most(64)),

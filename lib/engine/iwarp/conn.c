@@ -185,12 +185,11 @@ eng_iwarp_start(struct eng_qp *qp, const struct eng_iwarp_conf *conf, struct eng
 	static const struct eng_link_ops link = {run, stop};
 	/* A READ as RTR comes on top of the agreed depth. */
 	uint32_t answers = rte_align32pow2(qp->responder_depth + 1);
-	struct eng_iwarp *conn = calloc(1, sizeof(*conn) + answers * sizeof(conn->answers[0]));
+	struct eng_iwarp *conn = eng_alloc_lines(sizeof(*conn) + answers * sizeof(*conn->answers));
 
 	if (!conn)
 		return RNIC_FAIL(ENOMEM, "out of memory for an iWARP connection");
-	conn->qp = qp;
-	conn->conf = *conf;
+	*conn = (struct eng_iwarp){.qp = qp, .conf = *conf};
 	conn->conf.max_ulpdu = RTE_MAX(RTE_MIN(conf->max_ulpdu ?: MAX_ULPDU, MAX_ULPDU), MIN_ULPDU);
 	conn->answer_mask = answers - 1;
 	for (int queue = 0; queue < DDP_QUEUES; queue++)

@@ -137,9 +137,10 @@ shm_tx_open(struct shm_conn *conn, uint16_t lid, uint32_t qp_num, struct shm_tx 
 
 	if (ret < 0)
 		return ret;
-	tx = calloc(1, sizeof(*tx));
+	tx = eng_alloc_lines(sizeof(*tx));
 	if (!tx)
 		return RNIC_FAIL(ENOMEM, "out of memory for a QP's rings");
+	*tx = (struct shm_tx){0};
 	ret = place_tx(channel, tx, conn->worker->numa_node, &open.id);
 	if (ret < 0) {
 		free(tx);
@@ -284,11 +285,12 @@ open_rx(struct shm_channel *channel, const struct shm_message *message)
 	if (!slab || !slab->large || shm_roster_get(&channel->lanes, message->id) ||
 	    message->open.desk >= SHM_MAX_DESKS)
 		return false;
-	rx = calloc(1, sizeof(*rx));
+	rx = eng_alloc_lines(sizeof(*rx));
 	if (!rx || shm_roster_put(&channel->lanes, message->id, rx) < 0) {
 		free(rx);
 		return false;
 	}
+	*rx = (struct shm_rx){0};
 	init_end(&rx->end, channel, message->id, message->from_qp);
 	rx->task.header = shm_record_at(&rx->end, 0);
 	rx->parked = true;
