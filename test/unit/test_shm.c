@@ -110,11 +110,12 @@ an_ack_from_before_a_reset_completes_nothing(void **state __rte_unused)
 	open_both(HEAP, RNIC_QP_RC);
 	ends_connect(&a, &b);
 	send_across(&a, &b, 8);
+	EVENTUALLY(dev_counter(&a, "rings") == 2);
 	of_b = end_endpoint(&b);
 	assert_int_equal(rnic_qp_reset(a.qp), 0);
 	EVENTUALLY(dev_counter(&b, "rings") == 0);
 	assert_int_equal(rnic_connect_endpoint(a.qp, &of_b, NULL), 0);
-	EVENTUALLY(dev_counter(&a, "rings") == 2);
+	EVENTUALLY(dev_counter(&b, "rings") == 2);
 	post_send(&a, 8);
 	post_recv(&a, 8);
 	post_send(&b, 8);
