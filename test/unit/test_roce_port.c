@@ -6,6 +6,7 @@
  */
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include <rte_ethdev.h>
