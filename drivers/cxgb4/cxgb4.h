@@ -267,8 +267,6 @@ cxgb4_optional(int result)
 int cxgb4_check_firmware(struct cxgb4_adapter *adapter);
 /* Gives the card up, because its firmware did not answer `what` in time. */
 int cxgb4_no_answer(struct cxgb4_adapter *adapter, const char *what);
-/* Sleeps between two looks at a register, for longer as `*pause_us` (at first 0) grows. */
-void cxgb4_pause(unsigned int *pause_us);
 
 /* firmware.c and cold.c */
 int cxgb4_firmware_start(struct cxgb4_adapter *adapter);

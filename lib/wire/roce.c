@@ -235,12 +235,14 @@ rnic_roce_flow_label(uint32_t qp_num, uint32_t peer_qp_num)
 size_t
 rnic_mad_frame_build(uint8_t *frame, const struct rnic_ib_path *path, uint32_t psn, const void *mad)
 {
+	bool subnet = path->infiniband && path->vl == RNIC_IB_MANAGEMENT_VL;
+	uint32_t qp_num = subnet ? RNIC_IB_QP_SMI : RNIC_IB_QP_GSI;
 	struct rnic_ib_template template;
 	struct rnic_ib_packet packet;
 	struct rnic_deth *deth;
 	struct rnic_bth *bth;
 
-	rnic_ib_template_init(&template, path, RNIC_IB_QP_GSI);
+	rnic_ib_template_init(&template, path, qp_num);
 	memcpy(frame, template.bytes, sizeof(template.bytes));
 	packet = (struct rnic_ib_packet){frame, template.layout,
 					 template.layout.bth + MAD_PACKET_SIZE};
@@ -248,7 +250,7 @@ rnic_mad_frame_build(uint8_t *frame, const struct rnic_ib_path *path, uint32_t p
 	bth->opcode = RNIC_IB_UD | RNIC_IB_SEND_ONLY;
 	bth->psn = htobe32(psn & RNIC_IB_24_BITS);
 	deth = (struct rnic_deth *)(bth + 1);
-	*deth = (struct rnic_deth){htobe32(RNIC_IB_GSI_QKEY), htobe32(RNIC_IB_QP_GSI)};
+	*deth = (struct rnic_deth){htobe32(subnet ? 0 : RNIC_IB_GSI_QKEY), htobe32(qp_num)};
 	memcpy(deth + 1, mad, RNIC_MAD_SIZE);
 	rnic_ib_seal(&packet, 1);
 	return packet.length;

@@ -15,6 +15,7 @@
 #define RNIC_ROCE_UDP_PORT     4791
 #define RNIC_LRH_SIZE          8
 #define RNIC_IB_PERMISSIVE_LID 0xffff
+#define RNIC_IB_MANAGEMENT_VL  15
 #define RNIC_IB_HOP_LIMIT      64
 #define RNIC_IB_MAX_BURST      32 /* packets in one call */
 /* Before the BTH: a VLAN tag, IPv6 and UDP. */
@@ -126,7 +127,7 @@ bool rnic_ib_verify(const struct rnic_ib_packet *packet);
 /* The same for several, at less cost. It sets their `verified`. */
 void rnic_ib_verify_burst(struct rnic_ib_packet *packets, unsigned int count);
 
-/* Builds the whole frame of a MAD from QP1 to QP1, and returns its length. */
+/* Builds the frame of a MAD between QP1s, or QP0s on the management VL. Returns its length. */
 size_t rnic_mad_frame_build(uint8_t *frame, const struct rnic_ib_path *path, uint32_t psn,
 			    const void *mad);
 /* The MAD in a packet for QP1, or NULL if it has another form. */
