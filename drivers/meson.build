@@ -7,6 +7,7 @@ drivers = []
 subdir('cxgb4')
 subdir('ibverbs')
 subdir('irdma')
+subdir('mthca')
 subdir('soft')
 
 driver_list = ''
