@@ -35,7 +35,7 @@ static void
 size_tables(struct mthca_hca *hca, uint32_t log_uars)
 {
 	struct mthca_table *tables = hca->tables;
-	uint32_t log_qps = LOG(QPS, MTHCA_LOG_QUEUES), log_groups = LOG(MCGS, LOG_GROUPS);
+	uint32_t log_qps = LOG(QPS, MTHCA_LOG_QUEUES);
 
 	hca->log_reads = LOG(RESPONDER_DEPTH, MTHCA_LOG_READS);
 	tables[MTHCA_TABLE_MTT] = table(MTHCA_MTT_SIZE, LOG_MTT_ENTRIES, RESERVED(MTTS));
@@ -45,7 +45,7 @@ size_tables(struct mthca_hca *hca, uint32_t log_uars)
 	tables[MTHCA_TABLE_RDB] = table(MTHCA_RDB_SIZE << hca->log_reads, log_qps, 0);
 	tables[MTHCA_TABLE_CQC] = table(LIMIT(CQC_SIZE), LOG(CQS, MTHCA_LOG_QUEUES), RESERVED(CQS));
 	tables[MTHCA_TABLE_EQC] = table(LIMIT(EQC_SIZE), LOG_EQS, RESERVED(EQS));
-	tables[MTHCA_TABLE_MCG] = table(1 << LOG_GROUP_SIZE, log_groups, 0);
+	tables[MTHCA_TABLE_MCG] = table(1 << LOG_GROUP_SIZE, LOG_GROUPS, 0);
 	tables[MTHCA_TABLE_SRQC] =
 		LIMIT(FLAGS) & MTHCA_HAS_SRQ
 			? table(LIMIT(SRQC_SIZE), LOG(SRQS, LOG_SRQS), RESERVED(SRQS))
@@ -66,7 +66,7 @@ tables_are_sound(const struct mthca_table *tables)
 		    (each->reserved && (uint64_t)each->reserved + 8 > UINT64_C(1)
 									      << each->log_entries))
 			return false;
-	return tables[MTHCA_TABLE_MCG].log_entries > 0;
+	return true;
 }
 
 /* Largest first, powers of two are aligned to their sizes with no gaps. */
@@ -134,7 +134,6 @@ mthca_describe_tables(const struct mthca_hca *hca, void *inbox)
 			mthca_put(inbox, fields[kind].log_entries, hca->tables[kind].log_entries);
 	}
 	mthca_put(inbox, MTHCA_HCA_LOG_MC_ENTRY_SIZE, LOG_GROUP_SIZE);
-	mthca_put(inbox, MTHCA_HCA_MC_HASH_SIZE,
-		  1U << (hca->tables[MTHCA_TABLE_MCG].log_entries - 1));
+	mthca_put(inbox, MTHCA_HCA_MC_HASH_SIZE, 1U << (LOG_GROUPS - 1));
 	mthca_put(inbox, MTHCA_HCA_LOG_UARC_PAGES, rte_log2_u32(MTHCA_UARC_SIZE / MTHCA_PAGE_SIZE));
 }
