@@ -42,9 +42,17 @@ usertools/install-packages.sh build test deb
 usertools/build.sh
 rm -rf "$reports"
 mkdir "$reports"
+if $sanitize; then
+	RNIC_BUILD=$build/sanitize nice -n 19 usertools/build.sh -Db_sanitize=address,undefined \
+		-Doptimization=1 >"$reports/sanitize-build.log" 2>&1 &
+	sanitize_build=$!
+fi
 run_suites release "$build" "${selection[@]}"
 if $sanitize; then
-	RNIC_BUILD=$build/sanitize usertools/build.sh -Db_sanitize=address,undefined -Doptimization=1
+	wait "$sanitize_build" || {
+		cat "$reports/sanitize-build.log"
+		exit 1
+	}
 	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 	run_suites sanitize "$build/sanitize" test/conformance
 fi

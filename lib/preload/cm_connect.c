@@ -13,7 +13,7 @@ struct early_request {
 };
 
 /* Fills what is asked of this connection. With no `given`, it is what suits the peer. */
-static void
+static struct rnic_conn_param
 read_param(struct cm_id *id, const struct rdma_conn_param *given, bool accepts)
 {
 	struct rnic_conn_param *param = &id->param;
@@ -21,7 +21,7 @@ read_param(struct cm_id *id, const struct rdma_conn_param *given, bool accepts)
 	param->private_data = given ? given->private_data : NULL;
 	param->private_data_len = param->private_data ? given->private_data_len : 0;
 	if (!given || id->pub.qp_type == IBV_QPT_UD)
-		return;
+		return qp_adapt_param(*param);
 	if (given->initiator_depth != RDMA_MAX_INIT_DEPTH)
 		param->initiator_depth = given->initiator_depth;
 	if (given->responder_resources != RDMA_MAX_RESP_RES)
@@ -30,6 +30,7 @@ read_param(struct cm_id *id, const struct rdma_conn_param *given, bool accepts)
 	param->rnr_retry = AT_MOST(given->rnr_retry_count, 7);
 	if (!accepts)
 		param->retry_count = AT_MOST(given->retry_count, 7);
+	return qp_adapt_param(*param);
 }
 
 static int
@@ -56,17 +57,18 @@ start_connecting(struct cm_id *id, const struct rdma_conn_param *given)
 {
 	struct rnic_addr peer = rnic_addr_from_sockaddr(rdma_get_peer_addr(&id->pub));
 	char text[RNIC_ADDR_STRING_SIZE];
+	struct rnic_conn_param param;
 	struct qp *qp;
 	PROCESS_LOCKED;
 	int ret;
 
 	if (id->object.inherited || id->state != CM_ROUTE_RESOLVED)
 		return -EINVAL;
-	read_param(id, given, false);
+	param = read_param(id, given, false);
 	ret = id->pub.qp_type == IBV_QPT_UD ? cm_datagram_connect(id, &qp)
 					    : choose_qp(id, given, &qp);
 	if (ret == 0)
-		ret = rnic_connect(qp->qp, rnic_addr_format(&peer, text), &id->param);
+		ret = rnic_connect(qp->qp, rnic_addr_format(&peer, text), &param);
 	if (ret == 0)
 		take_qp(id, qp, CM_CONNECTING);
 	return ret;
@@ -91,18 +93,19 @@ cm_use_request(struct cm_id *id)
 static int
 start_accepting(struct cm_id *id, const struct rdma_conn_param *given)
 {
+	struct rnic_conn_param param;
 	struct qp *qp;
 	PROCESS_LOCKED;
 	int ret = id->request ? object_usable(&id->object) : -EINVAL;
 
 	if (ret < 0)
 		return ret;
-	read_param(id, given, true);
+	param = read_param(id, given, true);
 	if (id->pub.qp_type == IBV_QPT_UD)
 		return cm_datagram_accept(id, given);
 	ret = choose_qp(id, given, &qp);
 	if (ret == 0)
-		ret = rnic_accept(cm_use_request(id), qp->qp, &id->param);
+		ret = rnic_accept(cm_use_request(id), qp->qp, &param);
 	if (ret == 0) {
 		take_qp(id, qp, CM_ACCEPTING);
 		qp_set_state(qp, IBV_QPS_RTS);

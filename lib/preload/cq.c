@@ -132,12 +132,29 @@ ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 	return &cq->pub;
 }
 
+/* With both locks. A card would have completed these by now, where we may wait for the peer. */
+static uint64_t
+sends_under_way(const struct cq *cq)
+{
+	struct object *object;
+	uint64_t count = 0;
+
+	FOR_EACH_OBJECT(object, OBJECT_QP) {
+		struct qp *qp = OUTER(object, struct qp, object);
+
+		if (qp->pub.send_cq == &cq->pub && !object->inherited)
+			count += qp->attr.cap.max_send_wr - rnic_qp_send_space(qp->qp);
+	}
+	return count;
+}
+
 /* No completion can be lost whatever the size, so only the number that the program sees changes. */
 int
 ibv_resize_cq(struct ibv_cq *cq, int cqe)
 {
 	struct cq *self = (struct cq *)cq;
 	struct owner *owner;
+	PROCESS_LOCKED;
 	int ret = object_usable(&self->object);
 
 	if (ret < 0)
@@ -149,7 +166,8 @@ ibv_resize_cq(struct ibv_cq *cq, int cqe)
 		return as_errno(-EOPNOTSUPP);
 	owner = owner_lock(self->owner);
 	ret = cq_hold_all(self);
-	if (ret == 0 && (uint32_t)cqe < self->held_end - self->held_first)
+	if (ret == 0 && cqe < cq->cqe &&
+	    (uint32_t)cqe < self->held_end - self->held_first + sends_under_way(self))
 		ret = -EINVAL;
 	if (ret == 0)
 		cq->cqe = cqe;

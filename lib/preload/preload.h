@@ -275,6 +275,8 @@ enum ibv_qp_state qp_first_state(void);
 struct qp *qp_find(uint32_t qp_num);
 /* With both locks. Drops the QP's connection, held completions and unread events. */
 void qp_forget_work(struct qp *qp);
+/* The program's settings as the device should take them. */
+struct rnic_conn_param qp_adapt_param(struct rnic_conn_param param);
 uint64_t qp_extended_ops(void);
 void qp_extend(struct qp *qp);
 

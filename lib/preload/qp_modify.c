@@ -4,8 +4,9 @@
 
 #include "preload.h"
 
-#define PSN_MASK    0xffffff
-#define UNSUPPORTED (IBV_QP_ALT_PATH | IBV_QP_CAP | IBV_QP_RATE_LIMIT)
+#define PSN_MASK        0xffffff
+#define PATIENT_TIMEOUT 20 /* 4.3 s for each try */
+#define UNSUPPORTED     (IBV_QP_ALT_PATH | IBV_QP_CAP | IBV_QP_RATE_LIMIT)
 #define FIELD(bit, member)                                          \
 	{                                                           \
 		IBV_QP_##bit, offsetof(struct ibv_qp_attr, member), \
@@ -80,6 +81,19 @@ check_step(const struct qp *qp, enum ibv_qp_state to, const struct ibv_qp_attr *
 	return to == from + 1 && (mask & needed) == needed ? 0 : -EINVAL;
 }
 
+/*
+ * Programs set timeouts for a card, which answers whether or not its process runs. On shared memory
+ * the process answers, and on a busy machine that can take far longer.
+ */
+struct rnic_conn_param
+qp_adapt_param(struct rnic_conn_param param)
+{
+	if (process.info.transport == RNIC_TRANSPORT_SHM && param.ack_timeout != 0 &&
+	    param.ack_timeout < PATIENT_TIMEOUT)
+		param.ack_timeout = PATIENT_TIMEOUT;
+	return param;
+}
+
 static int
 start_receiving(struct qp *qp, const struct ibv_qp_attr *attr)
 {
@@ -110,6 +124,7 @@ start_sending(struct qp *qp, const struct ibv_qp_attr *attr)
 	param.ack_timeout = attr->timeout;
 	param.retry_count = attr->retry_cnt;
 	param.rnr_retry = attr->rnr_retry;
+	param = qp_adapt_param(param);
 	return rnic_qp_start_sending(qp->qp, &param);
 }
 

@@ -3,7 +3,10 @@
 
 import errno
 import re
+import signal
 import subprocess
+import time
+from pathlib import Path
 import sys
 
 import pytest
@@ -146,6 +149,19 @@ def test_rdma_server_and_client(pair, port):
 def test_perftest(pair, port, operation, measure, cm):
     command = f"ib_{operation}_{measure} -F -n 200 -p {port} {cm}"
     assert re.search(r"^ \d+ +200 ", pair(command, f"{command} {HOST}")[1].stdout, re.MULTILINE)
+
+
+def test_a_peer_that_gets_no_cpu_for_a_while_is_not_given_up(start, until, tool, rnic_run, port):
+    command = [rnic_run, "stdbuf", "-oL", tool("ib_write_bw"), "-F", "-D", 2, "-u", 8, "-p", port]
+    server = start(*command)
+    until(lambda: f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text(), "a server")
+    client = start(*command, HOST)
+    client.expect("#bytes")
+    server.signal(signal.SIGSTOP)
+    time.sleep(1)
+    server.signal(signal.SIGCONT)
+    client.wait()
+    server.wait()
 
 
 @pytest.mark.parametrize("test", ["-t am_lat", "-t put_bw -D zcopy", "-t tag_bw"])
