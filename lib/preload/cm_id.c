@@ -8,6 +8,8 @@
 #define MAX_BACKLOG     16384
 /* Programs, perftest for one, count on a server's listening sooner than a card can connect. */
 #define LISTENER_WAIT_MS 500
+/* 655 ms. Programs with a few RNR retries count on each being as long as with Linux. */
+#define LINUX_RNR_TIMER 0
 
 /* librdmacm has one context and one domain for each device, and keeps them to the end. */
 static struct ibv_context *context;
@@ -116,6 +118,7 @@ rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void 
 	created->is_synchronous = !channel;
 	created->param = rnic_conn_defaults();
 	created->param.listener_wait_ms = LISTENER_WAIT_MS;
+	created->param.rnr_timer = LINUX_RNR_TIMER;
 	STAILQ_INIT(&created->early_requests);
 	object_add(&created->object, OBJECT_CM_ID, NULL);
 	*id = &created->pub;
