@@ -11,6 +11,7 @@ copy_server = declare_dependency(
 infinihost_host = declare_dependency(sources: files('infinihost_host.c'),
                                      dependencies: [copy_server, infinihost_dep])
 t6_host = declare_dependency(sources: files('t6_host.c'), dependencies: [copy_server, t6_dep])
+e810_host = declare_dependency(sources: files('e810_host.c'), dependencies: [copy_server, e810_dep])
 mock_vfio = declare_dependency(
     sources: files('mock_vfio.c'),
     link_args: '-Wl,--wrap=ioctl,--wrap=open64',
@@ -37,6 +38,7 @@ unit_tests = {
     'cxgb4_path': [cxgb4_rig],
     'cxgb4_sizes': [cxgb4_dep],
     'mbuf': [],
+    'e810_card': [e810_host],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'irdma_path': [irdma_rig],
     'irdma_sizes': [irdma_dep],

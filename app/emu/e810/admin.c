@@ -37,7 +37,7 @@ static const struct handler {
 	{ICE_AQC_OPC_GET_PKG_INFO_LIST, e810_list_packages, RESET},
 
 	{ICE_AQC_OPC_MANAGE_MAC_READ, e810_read_mac, RESET},
-	{ICE_AQC_OPC_MANAGE_MAC_WRITE, agree, RESET},
+	{ICE_AQC_OPC_MANAGE_MAC_WRITE, e810_write_mac, RESET},
 	{ICE_AQC_OPC_GET_PHY_CAPS, e810_get_phy_caps, RESET},
 	{ICE_AQC_OPC_SET_PHY_CFG, e810_set_phy_config, RESET, ICE_PHY_CFG_SIZE},
 	{ICE_AQC_OPC_SET_MAC_CFG, e810_set_mac_config, RESET},

@@ -140,6 +140,7 @@ struct e810_chip {
 struct e810_board {
 	uint8_t package[ICE_META_SIZE];
 	bool has_package, removed;
+	uint8_t mac[RNIC_MAC_SIZE]; /* as the driver has set it */
 	uint8_t phy[ICE_PHY_CFG_SIZE];
 	uint16_t max_frame;
 };
@@ -187,8 +188,8 @@ e810_admin_fn e810_download_package, e810_list_packages;
 bool e810_write_package(struct emu_dev *dev, const char *path);
 
 /* port.c */
-e810_admin_fn e810_read_mac, e810_get_phy_caps, e810_set_phy_config, e810_set_mac_config,
-	e810_restart_link, e810_get_link_status, e810_set_event_mask;
+e810_admin_fn e810_read_mac, e810_write_mac, e810_get_phy_caps, e810_set_phy_config,
+	e810_set_mac_config, e810_restart_link, e810_get_link_status, e810_set_event_mask;
 void e810_port_preset(struct e810 *card);
 bool e810_has_link(const struct e810 *card);
 void e810_set_cable(struct e810 *card, bool plugged);

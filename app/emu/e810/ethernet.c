@@ -200,7 +200,7 @@ deliver(struct e810 *card, unsigned int queue, const uint8_t *frame, size_t leng
 static bool
 is_echo(const struct e810 *card, const struct rnic_eth *eth)
 {
-	return memcmp(eth->src, card->mac, RNIC_MAC_SIZE) == 0;
+	return memcmp(eth->src, card->board.mac, RNIC_MAC_SIZE) == 0;
 }
 
 void

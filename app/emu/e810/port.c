@@ -17,6 +17,7 @@ describe_phy(uint8_t *phy)
 void
 e810_port_preset(struct e810 *card)
 {
+	memcpy(card->board.mac, card->mac, RNIC_MAC_SIZE);
 	describe_phy(card->board.phy);
 	card->board.max_frame = DEFAULT_FRAME;
 }
@@ -73,6 +74,13 @@ e810_read_mac(struct e810 *card, struct e810_command *command)
 	irdma_put(command->desc, ICE_AQC_MAN_MAC_NUM_ADDR, 1);
 	irdma_put(command->buffer, ICE_MAN_MAC_ADDR_TYPE, ICE_MAN_MAC_ADDR_TYPE_LAN);
 	memcpy(command->buffer + ICE_MAN_MAC_ADDR_AT, card->mac, sizeof(card->mac));
+	return ICE_AQ_RC_OK;
+}
+
+enum ice_aq_err
+e810_write_mac(struct e810 *card, struct e810_command *command)
+{
+	memcpy(card->board.mac, command->desc + ICE_AQC_MAN_MAC_WRITE_AT, RNIC_MAC_SIZE);
 	return ICE_AQ_RC_OK;
 }
 
