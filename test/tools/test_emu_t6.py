@@ -59,6 +59,8 @@ def test_runs_on_two_networks_share_an_address_and_port(start, run):
     ("t6 --inject error", "FAULT@TRIGGER:N"),
     ("t6 --hma 1000", "0 to 128 MiB"),
     ("t5 --hma 16", "is for a T6"),
+    ("e810 --tap no-such-tap", "ip tuntap add"),
+    ("e810 --write-ddp /no/such/file", "cannot write a DDP package"),
     ("t6 --network " + "n" * 65, "at most 64 characters"),
 ])
 def test_a_bad_option_is_explained(run, tmp_path, arguments, words):
