@@ -25,13 +25,18 @@ enum rnic_smp_method {
 };
 
 enum rnic_smp_status {
+	RNIC_SMP_BAD_VERSION = 0x0004,
 	RNIC_SMP_UNSUPPORTED = 0x000c,
+	RNIC_SMP_BAD_VALUE = 0x001c,
 	RNIC_SMP_RETURNING = 0x8000, /* a directed packet on its way back */
 };
 
 enum rnic_smp_attribute {
+	RNIC_SMP_NODE_DESCRIPTION = 0x0010,
+	RNIC_SMP_NODE_INFO = 0x0011,
 	RNIC_SMP_GUID_INFO = 0x0014,
 	RNIC_SMP_PORT_INFO = 0x0015,
+	RNIC_SMP_PKEY_TABLE = 0x0016,
 	RNIC_SMP_SM_INFO = 0x0020,
 	RNIC_SMP_FIRST_VENDOR_ATTRIBUTE = 0xff00,
 };

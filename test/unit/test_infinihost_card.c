@@ -8,6 +8,8 @@
 #define rings   host.memory.rings
 #define mailbox host.memory.mailbox
 
+static struct rnic_smp *const smp = (struct rnic_smp *)mailbox;
+
 static void
 assert_fault(const char *words)
 {
@@ -151,6 +153,18 @@ test_what_is_in_use_stays(void **state __rte_unused)
 	assert_fault("holds a context in use");
 }
 
+static void
+test_only_records_may_be_mapped_again(void **state __rte_unused)
+{
+	start_qp(NULL);
+	host_prepare(STEP_MAP_ICM);
+	PUT(host.hcr, HCR_IN_MODIFIER, 1);
+	assert_int_equal(host_run(), MTHCA_STATUS_BAD_PARAM);
+	assert_fault("is mapped already");
+	PUT(mailbox, CHUNK_ICM, (uint64_t)ICM_UARS * MTHCA_PAGE_SIZE);
+	assert_int_equal(host_run(), MTHCA_STATUS_OK);
+}
+
 /* Each case spoils one field once a first request has gone well. */
 static void
 test_wrong_requests_are_faults(void **state)
@@ -261,16 +275,18 @@ test_arming_needs_a_new_number_and_sees_old_cqes(void **state __rte_unused)
 static int
 set_port(unsigned int port_state, uint64_t mkey)
 {
-	const struct ih_setting header[] = {
-		{SMP_BASE_VERSION, 1}, {SMP_CLASS, SMP_CLASS_DIRECTED}, {SMP_CLASS_VERSION, 1},
-		{SMP_METHOD, SMP_SET}, {SMP_ATTRIBUTE, SMP_PORT_INFO},  {SMP_MKEY, mkey}};
 	const struct ih_setting info[] = {
 		{PORT_STATE, port_state}, {PORT_LID, 77}, {PORT_MKEY, 5}, {PORT_NEIGHBOR_MTU, 4}};
 
 	host_prepare_plain(MTHCA_CMD_MAD_IFC, 1);
-	ih_put_all(mailbox, header, RTE_DIM(header));
-	ih_put_all(mailbox + SMP_DATA, info, RTE_DIM(info));
-	return host_run() == MTHCA_STATUS_OK ? (int)mthca_get(mailbox, SMP_STATUS) : -1;
+	*smp = (struct rnic_smp){RNIC_SMP_VERSION,
+				 RNIC_SMP_DIRECTED,
+				 RNIC_SMP_VERSION,
+				 RNIC_SMP_SET,
+				 .attribute = htobe16(RNIC_SMP_PORT_INFO),
+				 .m_key = htobe64(mkey)};
+	ih_put_all(smp->data, info, RTE_DIM(info));
+	return host_run() == MTHCA_STATUS_OK ? be16toh(smp->status) : -1;
 }
 
 static void
@@ -278,14 +294,14 @@ test_manager_activates_a_port_step_by_step(void **state __rte_unused)
 {
 	host_start("wait-for-sm", "");
 	host_bring_up(STEP_CQ);
-	assert_int_equal(set_port(PORT_ACTIVE, 0), SMP_BAD_VALUE);
-	assert_int_equal(mthca_get(mailbox + SMP_DATA, PORT_STATE), PORT_INIT);
-	assert_int_equal(mthca_get(mailbox + SMP_DATA, PORT_LID), 0);
+	assert_int_equal(set_port(PORT_ACTIVE, 0), RNIC_SMP_BAD_VALUE);
+	assert_int_equal(mthca_get(smp->data, PORT_STATE), PORT_INIT);
+	assert_int_equal(mthca_get(smp->data, PORT_LID), 0);
 	assert_int_equal(set_port(PORT_ARMED, 0), 0);
 	assert_int_equal(set_port(PORT_ACTIVE, 0), -1);
 	assert_int_equal(GET(rings.eq[0], EQE_HW_OWNS), 1);
 	assert_int_equal(set_port(PORT_ACTIVE, 5), 0);
-	assert_int_equal(mthca_get(mailbox + SMP_DATA, PORT_LID), 77);
+	assert_int_equal(mthca_get(smp->data, PORT_LID), 77);
 	assert_int_equal(GET(host_next_eqe(), EQE_SUBTYPE), MTHCA_PORT_ACTIVE);
 }
 
@@ -325,6 +341,7 @@ main(void)
 		TEST(test_no_step_may_be_left_out),
 		TEST(test_wrong_fields_are_refused),
 		TEST(test_what_is_in_use_stays),
+		TEST(test_only_records_may_be_mapped_again),
 		TEST(test_wrong_requests_are_faults),
 		TEST(test_doorbell_belongs_to_its_uar),
 		TEST(test_error_flushes_each_wqe_even_a_later_one),

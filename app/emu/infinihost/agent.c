@@ -5,7 +5,6 @@
 #include "infinihost.h"
 #include "smp.h"
 
-#define VERSION      1
 #define MELLANOX_OUI 0x0002c9
 
 /* 14.2.4.1: what PortInfo's M_Key protection does to a Get with the wrong key. */
@@ -18,8 +17,8 @@ static void
 describe_node(const struct ih *card, uint8_t *data)
 {
 	const struct ih_setting settings[] = {
-		{NODE_BASE_VERSION, VERSION},
-		{NODE_CLASS_VERSION, VERSION},
+		{NODE_BASE_VERSION, RNIC_SMP_VERSION},
+		{NODE_CLASS_VERSION, RNIC_SMP_VERSION},
 		{NODE_TYPE, NODE_TYPE_ADAPTER},
 		{NODE_PORTS, 1},
 		{NODE_SYSTEM_GUID, ih_node_guid(card)},
@@ -56,7 +55,7 @@ set_port_info(struct ih *card, const uint8_t *given)
 	if ((state > PORT_DOWN && (state != now + 1 || now == PORT_DOWN || state > PORT_ACTIVE)) ||
 	    mthca_get(given, PORT_LID) >= PORT_FIRST_MULTICAST_LID ||
 	    mthca_get(given, PORT_NEIGHBOR_MTU) - 1 >= mthca_get(port->info, PORT_MTU_CAP))
-		return SMP_BAD_VALUE;
+		return RNIC_SMP_BAD_VALUE;
 	for (size_t i = 0; i < RTE_DIM(writable); i++)
 		mthca_put(port->info, writable[i], mthca_get(given, writable[i]));
 	port->managed = true;
@@ -74,27 +73,27 @@ answer(struct ih *card, uint16_t attribute, uint32_t modifier, const uint8_t *gi
 	struct ih_port *port = &card->chip.port;
 	uint16_t status = 0;
 
-	if (attribute == SMP_NODE_DESCRIPTION && given == NULL) {
+	if (attribute == RNIC_SMP_NODE_DESCRIPTION && given == NULL) {
 		snprintf((char *)data, IH_SMP_DATA_SIZE, "emulated InfiniHost III Ex");
-	} else if (attribute == SMP_NODE_INFO && given == NULL) {
+	} else if (attribute == RNIC_SMP_NODE_INFO && given == NULL) {
 		describe_node(card, data);
-	} else if (attribute == SMP_PORT_INFO) {
+	} else if (attribute == RNIC_SMP_PORT_INFO) {
 		if (modifier > IH_PORT)
-			return SMP_BAD_VALUE;
+			return RNIC_SMP_BAD_VALUE;
 		status = given != NULL ? set_port_info(card, given) : 0;
 		memcpy(data, port->info, IH_SMP_DATA_SIZE);
-	} else if (attribute == SMP_GUID_INFO || attribute == SMP_PKEY_TABLE) {
-		uint8_t *block = attribute == SMP_GUID_INFO ? port->guids : port->pkeys;
-		size_t fixed = attribute == SMP_GUID_INFO ? sizeof(uint64_t) : 0;
+	} else if (attribute == RNIC_SMP_GUID_INFO || attribute == RNIC_SMP_PKEY_TABLE) {
+		uint8_t *block = attribute == RNIC_SMP_GUID_INFO ? port->guids : port->pkeys;
+		size_t fixed = attribute == RNIC_SMP_GUID_INFO ? sizeof(uint64_t) : 0;
 
 		/* Each table is one block. Only a switch reads the modifier's upper half. */
 		if ((uint16_t)modifier != 0)
-			return SMP_BAD_VALUE;
+			return RNIC_SMP_BAD_VALUE;
 		if (given != NULL)
 			memcpy(block + fixed, given + fixed, IH_SMP_DATA_SIZE - fixed);
 		memcpy(data, block, IH_SMP_DATA_SIZE);
 	} else {
-		return SMP_UNSUPPORTED;
+		return RNIC_SMP_UNSUPPORTED;
 	}
 	return status;
 }
@@ -102,30 +101,30 @@ answer(struct ih *card, uint16_t attribute, uint32_t modifier, const uint8_t *gi
 int
 ih_mad_ifc(struct ih *card, struct ih_command *cmd)
 {
-	const uint8_t *smp = cmd->in, *info = card->chip.port.info;
-	uint8_t class = mthca_get(smp, SMP_CLASS), method = mthca_get(smp, SMP_METHOD);
-	uint16_t attribute = mthca_get(smp, SMP_ATTRIBUTE), status = SMP_BAD_VERSION;
-	uint64_t mkey = mthca_get(info, PORT_MKEY),
-		 protection = mthca_get(info, PORT_MKEY_PROTECTION);
+	const struct rnic_smp *smp = (const struct rnic_smp *)cmd->in;
+	struct rnic_smp *reply = (struct rnic_smp *)cmd->out;
+	uint16_t attribute = be16toh(smp->attribute), status = RNIC_SMP_BAD_VERSION;
+	uint64_t mkey = mthca_get(card->chip.port.info, PORT_MKEY);
+	uint64_t protection = mthca_get(card->chip.port.info, PORT_MKEY_PROTECTION);
 	bool trusted = (cmd->op_modifier & MTHCA_MAD_IGNORE_MKEY) || mkey == 0 ||
-		       mkey == mthca_get(smp, SMP_MKEY);
+		       mkey == be64toh(smp->m_key);
+	bool is_set = smp->method == RNIC_SMP_SET;
 
 	if (ih_check_port(card, MTHCA_GET(MTHCA_MAD_IFC_PORT, cmd->modifier)) != MTHCA_STATUS_OK)
 		return MTHCA_STATUS_BAD_PARAM;
-	if ((class != SMP_CLASS_LID_ROUTED && class != SMP_CLASS_DIRECTED) ||
-	    (method != SMP_GET && method != SMP_SET) ||
-	    (!trusted && (method == SMP_SET || protection >= MKEY_GET_REFUSED)))
+	if ((smp->class != RNIC_SMP_LID_ROUTED && smp->class != RNIC_SMP_DIRECTED) ||
+	    (smp->method != RNIC_SMP_GET && !is_set) ||
+	    (!trusted && (is_set || protection >= MKEY_GET_REFUSED)))
 		return MTHCA_STATUS_BAD_PKT;
-	memcpy(cmd->out, smp, MTHCA_MAD_SIZE);
-	memset(cmd->out + SMP_DATA, 0, IH_SMP_DATA_SIZE);
-	if (mthca_get(smp, SMP_BASE_VERSION) == VERSION &&
-	    mthca_get(smp, SMP_CLASS_VERSION) == VERSION)
-		status = answer(card, attribute, mthca_get(smp, SMP_MODIFIER),
-				method == SMP_SET ? smp + SMP_DATA : NULL, cmd->out + SMP_DATA);
-	if (!trusted && protection == MKEY_HIDDEN && attribute == SMP_PORT_INFO)
-		mthca_put(cmd->out + SMP_DATA, PORT_MKEY, 0);
+	*reply = *smp;
+	memset(reply->data, 0, sizeof(reply->data));
+	if (smp->base_version == RNIC_SMP_VERSION && smp->class_version == RNIC_SMP_VERSION)
+		status = answer(card, attribute, be32toh(smp->modifier), is_set ? smp->data : NULL,
+				reply->data);
+	if (!trusted && protection == MKEY_HIDDEN && attribute == RNIC_SMP_PORT_INFO)
+		mthca_put(reply->data, PORT_MKEY, 0);
 	/* The direction bit of a directed route is the driver's to set. */
-	mthca_put(cmd->out, SMP_METHOD, SMP_GET_RESPONSE);
-	mthca_put(cmd->out, SMP_STATUS, status);
+	reply->method = RNIC_SMP_RESPONSE;
+	reply->status = htobe16(status);
 	return MTHCA_STATUS_OK;
 }

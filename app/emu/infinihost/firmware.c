@@ -63,7 +63,6 @@ ih_query_dev_lim(struct ih *card __rte_unused, struct ih_command *cmd)
 		{MTHCA_LIM_LOG_RSVD_MTTS, rte_log2_u32(IH_RESERVED_MTTS)},
 		{MTHCA_LIM_LOG_MTT_SEGS, 24},
 		{MTHCA_LIM_MTT_SIZE, MTHCA_MTT_SIZE},
-		{MTHCA_LIM_LOG_MR_SIZE, 64},
 		{MTHCA_LIM_LOG_PAGE_SIZE, MTHCA_PAGE_SHIFT},
 		{MTHCA_LIM_LOG_PDS, 24},
 		{MTHCA_LIM_RSVD_PDS, 4},

@@ -31,6 +31,13 @@ ih_check_chunk(struct ih *card, const uint8_t *chunk)
 	return MTHCA_STATUS_OK;
 }
 
+/* Linux maps a process's page of records again when its first record comes back into use. */
+static bool
+holds_records(const struct ih_chip *chip, uint64_t address)
+{
+	return chip->phase == IH_OPEN && address - chip->uarc_base < chip->uars * chip->uarc_size;
+}
+
 static int
 map_chunk(struct ih *card, const uint8_t *chunk)
 {
@@ -42,12 +49,14 @@ map_chunk(struct ih *card, const uint8_t *chunk)
 		return IH_BAD_PARAM(card, "the chunk for 0x%" PRIx64 " is not on pages of ICM",
 				    start);
 	for (uint64_t i = 0; i < count; i++)
-		if (icm[first + i].mapped)
+		if (icm[first + i].mapped &&
+		    !holds_records(&card->chip, start + i * MTHCA_PAGE_SIZE))
 			return IH_BAD_PARAM(card, "ICM at 0x%" PRIx64 " is mapped already",
 					    start + i * MTHCA_PAGE_SIZE);
-	for (uint64_t i = 0; i < count; i++)
-		icm[first + i] =
-			(struct ih_page){chunk_address(chunk) + i * MTHCA_PAGE_SIZE, 0, true};
+	for (uint64_t i = 0; i < count; i++) {
+		icm[first + i].address = chunk_address(chunk) + i * MTHCA_PAGE_SIZE;
+		icm[first + i].mapped = true;
+	}
 	return MTHCA_STATUS_OK;
 }
 

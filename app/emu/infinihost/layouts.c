@@ -13,6 +13,11 @@
 	}
 #define D(group, name) FIELD(#name, MTHCA_##group##_##name, EMU_DECIMAL)
 #define X(group, name) FIELD(#name, MTHCA_##group##_##name, EMU_HEX)
+#define SMP(name, member, mask)                                                                  \
+	{                                                                                        \
+		name, offsetof(struct rnic_smp, member), sizeof(((struct rnic_smp *)0)->member), \
+			EMU_HEX, mask                                                            \
+	}
 #define GID(name, offset)                                     \
 	{                                                     \
 		name, offset, sizeof(struct in6_addr), EMU_IP \
@@ -128,10 +133,10 @@ const struct emu_field ih_qpc_fields[] = {X(QPC, OPTIONAL),
 					  GID("rgid", MTHCA_QPC_RGID),
 					  {NULL}};
 
-const struct emu_field ih_mad_fields[] = {FIELD("class", SMP_CLASS, EMU_HEX),
-					  FIELD("method", SMP_METHOD, EMU_HEX),
-					  FIELD("attribute", SMP_ATTRIBUTE, EMU_HEX),
-					  FIELD("attribute_modifier", SMP_MODIFIER, EMU_DECIMAL),
+const struct emu_field ih_mad_fields[] = {SMP("class", class, UINT8_MAX),
+					  SMP("method", method, UINT8_MAX),
+					  SMP("attribute", attribute, UINT16_MAX),
+					  SMP("attribute_modifier", modifier, UINT32_MAX),
 					  D(MAD, MY_QPN),
 					  D(MAD, RQPN),
 					  D(MAD, SL),
@@ -142,6 +147,7 @@ const struct emu_field ih_mad_fields[] = {FIELD("class", SMP_CLASS, EMU_HEX),
 					  {NULL}};
 
 const struct emu_field ih_next_fields[] = {FIELD("next", MTHCA_NEXT_ADDRESS, EMU_HEX),
+					   FIELD("next_opcode", MTHCA_NEXT_OPCODE, EMU_HEX),
 					   FIELD("next_size", MTHCA_NEXT_SIZE, EMU_DECIMAL),
 					   {NULL}};
 

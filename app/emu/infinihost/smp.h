@@ -1,41 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Subnet management packets (InfiniBand Architecture, volume 1, 13.4 and 14.2), as fields for
- * mthca_get() and mthca_put().
+ * The agent's attributes (InfiniBand Architecture, volume 1, 14.2.5), as fields for mthca_get() and
+ * mthca_put().
  */
 #ifndef RNIC_EMU_INFINIHOST_SMP_H
 #define RNIC_EMU_INFINIHOST_SMP_H
 
 #include "mthca/hw/field.h"
+#include "wire/smp.h"
 
-#define SMP_BASE_VERSION  MTHCA_BITS(0, 31, 24)
-#define SMP_CLASS         MTHCA_BITS(0, 23, 16)
-#define SMP_CLASS_VERSION MTHCA_BITS(0, 15, 8)
-#define SMP_METHOD        MTHCA_BITS(0, 7, 0)
-#define SMP_STATUS        MTHCA_BITS(4, 31, 16)
-#define SMP_ATTRIBUTE     MTHCA_BITS(16, 31, 16)
-#define SMP_MODIFIER      MTHCA_U32(20)
-#define SMP_MKEY          MTHCA_U64(24)
-#define SMP_DATA          64
-#define SMP_VL            15
-
-enum {
-	SMP_CLASS_LID_ROUTED = 0x01,
-	SMP_CLASS_DIRECTED = 0x81,
-
-	SMP_GET = 0x01,
-	SMP_SET = 0x02,
-	SMP_GET_RESPONSE = 0x81,
-
-	SMP_BAD_VERSION = 0x04,
-	SMP_UNSUPPORTED = 0x0c,
-	SMP_BAD_VALUE = 0x1c,
-
-	SMP_NODE_DESCRIPTION = 0x10,
-	SMP_NODE_INFO = 0x11,
-	SMP_GUID_INFO = 0x14,
-	SMP_PORT_INFO = 0x15,
-	SMP_PKEY_TABLE = 0x16,
-};
+#define SMP_VL 15
 
 #define NODE_BASE_VERSION  MTHCA_BITS(0, 31, 24)
 #define NODE_CLASS_VERSION MTHCA_BITS(0, 23, 16)
@@ -83,7 +56,7 @@ enum {
 	PORT_DOWN = 1,
 	PORT_INIT = 2,
 	PORT_ARMED = 3,
-	PORT_ACTIVE = 4,
+	PORT_ACTIVE = RNIC_PORT_ACTIVE,
 
 	PORT_POLLING = 2,
 	PORT_DISABLED = 3,

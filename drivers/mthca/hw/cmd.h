@@ -163,8 +163,9 @@ enum mthca_lim_flag {
 };
 
 /* QUERY_ADAPTER */
-#define MTHCA_ADAPTER_INTA_PIN      MTHCA_BITS(0x10, 31, 24)
-#define MTHCA_ADAPTER_BOARD_ID      0xf0 /* text, with each word's bytes reversed */
+#define MTHCA_ADAPTER_INTA_PIN MTHCA_BITS(0x10, 31, 24)
+/* text, with each word's bytes reversed */
+#define MTHCA_ADAPTER_BOARD_ID      0xf0
 #define MTHCA_ADAPTER_BOARD_ID_SIZE 16
 
 /*
@@ -178,11 +179,12 @@ enum mthca_lim_flag {
 #define MTHCA_CHUNK_LOG_PAGES MTHCA_BITS(0x0c, 4, 0)
 
 /* INIT_HCA: where each table lies in ICM. A table is aligned to its size. */
-#define MTHCA_INIT_HCA_SIZE       0x200
-#define MTHCA_HCA_BIG_ENDIAN_HOST MTHCA_BIT(0x14, 1) /* the byte order of atomics' targets */
+#define MTHCA_INIT_HCA_SIZE 0x200
+/* the byte order of atomics' targets */
+#define MTHCA_HCA_BIG_ENDIAN_HOST MTHCA_BIT(0x14, 1)
 #define MTHCA_HCA_CHECK_AV_PORT   MTHCA_BIT(0x14, 0)
-#define MTHCA_HCA_QPC_BASE \
-	MTHCA_U64(0x30) /* where a LOG field follows, it overlays the base: put it second */
+/* where a LOG field follows, it overlays the base: put it second */
+#define MTHCA_HCA_QPC_BASE          MTHCA_U64(0x30)
 #define MTHCA_HCA_LOG_QPS           MTHCA_BITS(0x34, 4, 0)
 #define MTHCA_HCA_EEC_BASE          MTHCA_U64(0x40)
 #define MTHCA_HCA_SRQC_BASE         MTHCA_U64(0x48)

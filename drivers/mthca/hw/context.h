@@ -16,15 +16,18 @@
 #define MTHCA_MPT_REMOTE_READ  MTHCA_BIT(0x00, 12)
 #define MTHCA_MPT_LOCAL_WRITE  MTHCA_BIT(0x00, 11)
 #define MTHCA_MPT_LOCAL_READ   MTHCA_BIT(0x00, 10)
-#define MTHCA_MPT_PHYSICAL     MTHCA_BIT(0x00, 9) /* addresses are bus addresses, and there is no MTT \
-						   */
-#define MTHCA_MPT_REGION    MTHCA_BIT(0x00, 8)
-#define MTHCA_MPT_LOG_PAGES MTHCA_BITS(0x04, 4, 0) /* what an MTT entry maps, in pages of 4 KiB */
-#define MTHCA_MPT_INDEX     MTHCA_U32(0x08) /* its bits above the table's size tell keys apart */
-#define MTHCA_MPT_PD        MTHCA_BITS(0x0c, 23, 0)
-#define MTHCA_MPT_START     MTHCA_U64(0x10)
-#define MTHCA_MPT_LENGTH    MTHCA_U64(0x18)
-#define MTHCA_MPT_MTT       MTHCA_U64(0x2c) /* the first entry's address in ICM */
+/* addresses are bus addresses, and there is no MTT */
+#define MTHCA_MPT_PHYSICAL MTHCA_BIT(0x00, 9)
+#define MTHCA_MPT_REGION   MTHCA_BIT(0x00, 8)
+/* what an MTT entry maps, in pages of 4 KiB */
+#define MTHCA_MPT_LOG_PAGES MTHCA_BITS(0x04, 4, 0)
+/* its bits above the table's size tell keys apart */
+#define MTHCA_MPT_INDEX  MTHCA_U32(0x08)
+#define MTHCA_MPT_PD     MTHCA_BITS(0x0c, 23, 0)
+#define MTHCA_MPT_START  MTHCA_U64(0x10)
+#define MTHCA_MPT_LENGTH MTHCA_U64(0x18)
+/* the first entry's address in ICM */
+#define MTHCA_MPT_MTT MTHCA_U64(0x2c)
 
 static inline uint32_t
 mthca_index_to_key(uint32_t index)
@@ -51,13 +54,13 @@ mthca_key_to_index(uint32_t key)
 #define MTHCA_EQC_STATE     MTHCA_BITS(0x00, 9, 8)
 #define MTHCA_EQC_START     MTHCA_U64(0x04)
 #define MTHCA_EQC_LOG_SIZE  MTHCA_BITS(0x0c, 28, 24)
-#define MTHCA_EQC_INTERRUPT \
-	MTHCA_BITS(0x14, 7, 0) /* QUERY_ADAPTER's pin, or MTHCA_EQ_MSIX + a vector */
-#define MTHCA_EQC_PD       MTHCA_BITS(0x18, 23, 0)
-#define MTHCA_EQC_LKEY     MTHCA_U32(0x1c)
-#define MTHCA_EQC_CONSUMER MTHCA_U32(0x28)
-#define MTHCA_EQC_PRODUCER MTHCA_U32(0x2c)
-#define MTHCA_EQ_MSIX      128
+/* QUERY_ADAPTER's pin, or MTHCA_EQ_MSIX + a vector */
+#define MTHCA_EQC_INTERRUPT MTHCA_BITS(0x14, 7, 0)
+#define MTHCA_EQC_PD        MTHCA_BITS(0x18, 23, 0)
+#define MTHCA_EQC_LKEY      MTHCA_U32(0x1c)
+#define MTHCA_EQC_CONSUMER  MTHCA_U32(0x28)
+#define MTHCA_EQC_PRODUCER  MTHCA_U32(0x2c)
+#define MTHCA_EQ_MSIX       128
 enum mthca_eq_state {
 	MTHCA_EQ_ARMED = 1,
 	MTHCA_EQ_FIRED = 2,
@@ -97,39 +100,40 @@ enum mthca_eq_state {
  * The mailbox of a QP's transitions and of QUERY_QP. A transition takes the fields that InfiniBand
  * requires of it, and those optional ones that OPTIONAL names.
  */
-#define MTHCA_QPC_SIZE                0x200
-#define MTHCA_QPC_OPTIONAL            MTHCA_U32(0x00) /* enum mthca_qp_optional */
-#define MTHCA_QPC_STATE               MTHCA_BITS(0x08, 31, 28)
-#define MTHCA_QPC_SERVICE             MTHCA_BITS(0x08, 18, 16)
-#define MTHCA_QPC_MIGRATION           MTHCA_BITS(0x08, 12, 11)
-#define MTHCA_QPC_DE                  MTHCA_BIT(0x08, 8)       /* Linux always sets it */
-#define MTHCA_QPC_MTU                 MTHCA_BITS(0x10, 31, 29) /* 128 << n bytes */
-#define MTHCA_QPC_LOG_MAX_MESSAGE     MTHCA_BITS(0x10, 28, 24)
-#define MTHCA_QPC_LOG_RQ_SIZE         MTHCA_BITS(0x10, 23, 19)
-#define MTHCA_QPC_LOG_RQ_STRIDE       MTHCA_BITS(0x10, 18, 16) /* 16 << n bytes, and at least 64 */
-#define MTHCA_QPC_LOG_SQ_SIZE         MTHCA_BITS(0x10, 15, 11)
-#define MTHCA_QPC_LOG_SQ_STRIDE       MTHCA_BITS(0x10, 10, 8)
-#define MTHCA_QPC_SCHED_QUEUE         MTHCA_BITS(0x10, 3, 0)
-#define MTHCA_QPC_UAR                 MTHCA_BITS(0x14, 23, 0)
-#define MTHCA_QPC_QPN                 MTHCA_BITS(0x18, 23, 0)
-#define MTHCA_QPC_REMOTE_QPN          MTHCA_BITS(0x1c, 23, 0)
-#define MTHCA_QPC_PORT                MTHCA_BITS(0x28, 25, 24)
-#define MTHCA_QPC_PKEY_INDEX          MTHCA_BITS(0x28, 6, 0)
-#define MTHCA_QPC_RNR_RETRY           MTHCA_BITS(0x2c, 31, 29)
-#define MTHCA_QPC_GRH                 MTHCA_BIT(0x2c, 23)
-#define MTHCA_QPC_PATH_BITS           MTHCA_BITS(0x2c, 22, 16)
-#define MTHCA_QPC_RLID                MTHCA_BITS(0x2c, 15, 0)
-#define MTHCA_QPC_ACK_TIMEOUT         MTHCA_BITS(0x30, 31, 27)
-#define MTHCA_QPC_GID_INDEX           MTHCA_BITS(0x30, 23, 16)
-#define MTHCA_QPC_STATIC_RATE         MTHCA_BITS(0x30, 15, 8)
-#define MTHCA_QPC_HOP_LIMIT           MTHCA_BITS(0x30, 7, 0)
-#define MTHCA_QPC_SL                  MTHCA_BITS(0x34, 31, 28)
-#define MTHCA_QPC_TCLASS              MTHCA_BITS(0x34, 27, 20)
-#define MTHCA_QPC_FLOW_LABEL          MTHCA_BITS(0x34, 19, 0)
-#define MTHCA_QPC_RGID                0x38
-#define MTHCA_QPC_ALT_RNR_RETRY       MTHCA_BITS(0x4c, 31, 29)
-#define MTHCA_QPC_PD                  MTHCA_BITS(0x6c, 23, 0)
-#define MTHCA_QPC_WQE_BASE            MTHCA_U32(0x70) /* bits 63:32 of every WQE's address */
+#define MTHCA_QPC_SIZE            0x200
+#define MTHCA_QPC_OPTIONAL        MTHCA_U32(0x00) /* enum mthca_qp_optional */
+#define MTHCA_QPC_STATE           MTHCA_BITS(0x08, 31, 28)
+#define MTHCA_QPC_SERVICE         MTHCA_BITS(0x08, 18, 16)
+#define MTHCA_QPC_MIGRATION       MTHCA_BITS(0x08, 12, 11)
+#define MTHCA_QPC_DE              MTHCA_BIT(0x08, 8)       /* Linux always sets it */
+#define MTHCA_QPC_MTU             MTHCA_BITS(0x10, 31, 29) /* 128 << n bytes */
+#define MTHCA_QPC_LOG_MAX_MESSAGE MTHCA_BITS(0x10, 28, 24)
+#define MTHCA_QPC_LOG_RQ_SIZE     MTHCA_BITS(0x10, 23, 19)
+#define MTHCA_QPC_LOG_RQ_STRIDE   MTHCA_BITS(0x10, 18, 16) /* 16 << n bytes, and at least 64 */
+#define MTHCA_QPC_LOG_SQ_SIZE     MTHCA_BITS(0x10, 15, 11)
+#define MTHCA_QPC_LOG_SQ_STRIDE   MTHCA_BITS(0x10, 10, 8)
+#define MTHCA_QPC_SCHED_QUEUE     MTHCA_BITS(0x10, 3, 0)
+#define MTHCA_QPC_UAR             MTHCA_BITS(0x14, 23, 0)
+#define MTHCA_QPC_QPN             MTHCA_BITS(0x18, 23, 0)
+#define MTHCA_QPC_REMOTE_QPN      MTHCA_BITS(0x1c, 23, 0)
+#define MTHCA_QPC_PORT            MTHCA_BITS(0x28, 25, 24)
+#define MTHCA_QPC_PKEY_INDEX      MTHCA_BITS(0x28, 6, 0)
+#define MTHCA_QPC_RNR_RETRY       MTHCA_BITS(0x2c, 31, 29)
+#define MTHCA_QPC_GRH             MTHCA_BIT(0x2c, 23)
+#define MTHCA_QPC_PATH_BITS       MTHCA_BITS(0x2c, 22, 16)
+#define MTHCA_QPC_RLID            MTHCA_BITS(0x2c, 15, 0)
+#define MTHCA_QPC_ACK_TIMEOUT     MTHCA_BITS(0x30, 31, 27)
+#define MTHCA_QPC_GID_INDEX       MTHCA_BITS(0x30, 23, 16)
+#define MTHCA_QPC_STATIC_RATE     MTHCA_BITS(0x30, 15, 8)
+#define MTHCA_QPC_HOP_LIMIT       MTHCA_BITS(0x30, 7, 0)
+#define MTHCA_QPC_SL              MTHCA_BITS(0x34, 31, 28)
+#define MTHCA_QPC_TCLASS          MTHCA_BITS(0x34, 27, 20)
+#define MTHCA_QPC_FLOW_LABEL      MTHCA_BITS(0x34, 19, 0)
+#define MTHCA_QPC_RGID            0x38
+#define MTHCA_QPC_ALT_RNR_RETRY   MTHCA_BITS(0x4c, 31, 29)
+#define MTHCA_QPC_PD              MTHCA_BITS(0x6c, 23, 0)
+/* bits 63:32 of every WQE's address */
+#define MTHCA_QPC_WQE_BASE            MTHCA_U32(0x70)
 #define MTHCA_QPC_WQE_LKEY            MTHCA_U32(0x74)
 #define MTHCA_QPC_ACK_REQ_FREQ        MTHCA_BITS(0x78, 31, 28)
 #define MTHCA_QPC_FLIGHT_LIMIT        MTHCA_BITS(0x78, 27, 24)
@@ -141,7 +145,8 @@ enum mthca_eq_state {
 #define MTHCA_QPC_SIGNAL_ALL_SENDS    MTHCA_BIT(0x78, 3)
 #define MTHCA_QPC_SEND_PSN            MTHCA_BITS(0x80, 23, 0)
 #define MTHCA_QPC_SEND_CQN            MTHCA_BITS(0x84, 23, 0)
-#define MTHCA_QPC_SQ_BASE             MTHCA_U32(0x88) /* bits 31:0 of the first WQE's address */
+/* bits 31:0 of the first WQE's address */
+#define MTHCA_QPC_SQ_BASE             MTHCA_U32(0x88)
 #define MTHCA_QPC_SQ_RECORD           MTHCA_U32(0x8c)
 #define MTHCA_QPC_LOG_RESPONDER_DEPTH MTHCA_BITS(0x98, 23, 21)
 #define MTHCA_QPC_REMOTE_READ         MTHCA_BIT(0x98, 15)
@@ -151,9 +156,8 @@ enum mthca_eq_state {
 #define MTHCA_QPC_SIGNAL_ALL_RECVS    MTHCA_BIT(0x98, 3)
 #define MTHCA_QPC_RNR_TIMER           MTHCA_BITS(0x9c, 28, 24)
 #define MTHCA_QPC_RECV_PSN            MTHCA_BITS(0x9c, 23, 0)
-#define MTHCA_QPC_RDB                                                                             \
-	MTHCA_U32(0xa0) /* the ICM address of an RDB entry for each READ or atomic that it serves \
-			 */
+/* the ICM address of an RDB entry for each READ or atomic that it serves */
+#define MTHCA_QPC_RDB        MTHCA_U32(0xa0)
 #define MTHCA_QPC_RECV_CQN   MTHCA_BITS(0xa4, 23, 0)
 #define MTHCA_QPC_RQ_BASE    MTHCA_U32(0xa8)
 #define MTHCA_QPC_RQ_RECORD  MTHCA_U32(0xac)

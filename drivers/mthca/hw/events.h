@@ -34,15 +34,14 @@ struct mthca_cqe {
 #define MTHCA_CQE_RLID       MTHCA_BITS(0x0c, 15, 0)
 #define MTHCA_CQE_IMM        MTHCA_U32(0x10)
 #define MTHCA_CQE_PKEY_INDEX MTHCA_BITS(0x10, 31, 16) /* if there is no immediate */
-#define MTHCA_CQE_SYNDROME \
-	MTHCA_BITS(0x10, 31, 24) /* in an error, where only QPN, WQE and OPCODE hold besides */
+/* in an error, where only QPN, WQE and OPCODE hold besides */
+#define MTHCA_CQE_SYNDROME     MTHCA_BITS(0x10, 31, 24)
 #define MTHCA_CQE_VENDOR_ERROR MTHCA_BITS(0x10, 23, 16)
-#define MTHCA_CQE_BYTE_COUNT \
-	MTHCA_U32(0x14)               /* a UD receive's counts 40 bytes for a GRH, present or not */
-#define MTHCA_CQE_WQE MTHCA_U32(0x18) /* bits 31:0 of its address */
-#define MTHCA_CQE_OPCODE     \
-	MTHCA_BITS(0x1c, 31, \
-		   24) /* a send's enum mthca_opcode, or the BTH's of a message's last packet */
+/* a UD receive's counts 40 bytes for a GRH, present or not */
+#define MTHCA_CQE_BYTE_COUNT MTHCA_U32(0x14)
+#define MTHCA_CQE_WQE        MTHCA_U32(0x18) /* bits 31:0 of its address */
+/* a send's enum mthca_opcode, or the BTH's of a message's last packet */
+#define MTHCA_CQE_OPCODE  MTHCA_BITS(0x1c, 31, 24)
 #define MTHCA_CQE_IS_SEND MTHCA_BIT(0x1c, 23) /* not in an error */
 #define MTHCA_CQE_HW_OWNS MTHCA_BIT(0x1c, 7)
 
@@ -63,10 +62,11 @@ enum mthca_syndrome {
 	MTHCA_SYNDROME_RNR_RETRY_EXCEEDED = 0x16,
 };
 
-#define MTHCA_EQE_TYPE        MTHCA_BITS(0x00, 23, 16)
-#define MTHCA_EQE_SUBTYPE     MTHCA_BITS(0x00, 7, 0)
-#define MTHCA_EQE_QN          MTHCA_BITS(0x04, 23, 0) /* the QP, CQ or SRQ */
-#define MTHCA_EQE_TOKEN       MTHCA_BITS(0x04, 15, 0) /* TOKEN, STATUS and OUT_PARAM are a command's */
+#define MTHCA_EQE_TYPE    MTHCA_BITS(0x00, 23, 16)
+#define MTHCA_EQE_SUBTYPE MTHCA_BITS(0x00, 7, 0)
+#define MTHCA_EQE_QN      MTHCA_BITS(0x04, 23, 0) /* the QP, CQ or SRQ */
+/* TOKEN, STATUS and OUT_PARAM are a command's */
+#define MTHCA_EQE_TOKEN       MTHCA_BITS(0x04, 15, 0)
 #define MTHCA_EQE_STATUS      MTHCA_BITS(0x0c, 7, 0)
 #define MTHCA_EQE_OUT_PARAM   MTHCA_U64(0x10)
 #define MTHCA_EQE_CQ_SYNDROME MTHCA_BITS(0x0c, 7, 0)

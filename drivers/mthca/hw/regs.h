@@ -7,10 +7,11 @@
 
 #include "field.h"
 
-#define MTHCA_VENDOR_MELLANOX     0x15b3
-#define MTHCA_VENDOR_TOPSPIN      0x1867
-#define MTHCA_DEVICE_ARBEL        0x6282 /* MT25208, mem-free */
-#define MTHCA_DEVICE_ARBEL_COMPAT 0x6278 /* the same chip with Tavor's interface */
+#define MTHCA_VENDOR_MELLANOX 0x15b3
+#define MTHCA_VENDOR_TOPSPIN  0x1867
+#define MTHCA_DEVICE_ARBEL    0x6282 /* MT25208, mem-free */
+/* the same chip with Tavor's interface */
+#define MTHCA_DEVICE_ARBEL_COMPAT 0x6278
 #define MTHCA_DEVICE_TAVOR        0x5a44
 #define MTHCA_DEVICE_SINAI        0x6274
 #define MTHCA_DEVICE_SINAI_OLD    0x5e8c
@@ -42,8 +43,9 @@
  * QUERY_FW locates these in BAR0; take its addresses modulo MTHCA_REGS_SIZE. The arm and clear
  * registers are 64-bit masks, of EQs and of interrupt pins, so bits 0 to 31 are in the second word.
  */
-#define MTHCA_MASK_LOW_WORD    4
-#define MTHCA_EQ_SET_CI_STRIDE 8 /* each EQ's first word takes its consumer index */
+#define MTHCA_MASK_LOW_WORD 4
+/* each EQ's first word takes its consumer index */
+#define MTHCA_EQ_SET_CI_STRIDE 8
 /* Any word of the error buffer that is not zero means that the firmware is dead. */
 #define MTHCA_CATAS_TYPE MTHCA_BITS(0x00, 31, 24)
 enum mthca_catas_type {
@@ -60,13 +62,15 @@ enum mthca_catas_type {
 #define MTHCA_MAX_WQES_PER_DOORBELL 255
 #define MTHCA_SEND_DB_COUNT         MTHCA_BITS(0x00, 31, 24)
 #define MTHCA_SEND_DB_HEAD          MTHCA_BITS(0x00, 23, 8) /* WQEs posted before these */
-#define MTHCA_SEND_DB_FENCE         MTHCA_BIT(0x00, 5) /* FENCE, OPCODE and SIZE describe the first WQE */
-#define MTHCA_SEND_DB_OPCODE        MTHCA_BITS(0x00, 4, 0)
-#define MTHCA_SEND_DB_QPN           MTHCA_BITS(0x04, 31, 8)
-#define MTHCA_SEND_DB_SIZE          MTHCA_BITS(0x04, 5, 0)
+/* FENCE, OPCODE and SIZE describe the first WQE */
+#define MTHCA_SEND_DB_FENCE  MTHCA_BIT(0x00, 5)
+#define MTHCA_SEND_DB_OPCODE MTHCA_BITS(0x00, 4, 0)
+#define MTHCA_SEND_DB_QPN    MTHCA_BITS(0x04, 31, 8)
+#define MTHCA_SEND_DB_SIZE   MTHCA_BITS(0x04, 5, 0)
 
-#define MTHCA_CQ_DOORBELL   0x20
-#define MTHCA_CQ_DB_SN      MTHCA_BITS(0x00, 29, 28) /* 1 + the CQ's completion events so far */
+#define MTHCA_CQ_DOORBELL 0x20
+/* 1 + the CQ's completion events so far */
+#define MTHCA_CQ_DB_SN      MTHCA_BITS(0x00, 29, 28)
 #define MTHCA_CQ_DB_COMMAND MTHCA_BITS(0x00, 27, 24) /* enum mthca_cq_arm */
 #define MTHCA_CQ_DB_CQN     MTHCA_BITS(0x00, 23, 0)
 #define MTHCA_CQ_DB_CI      MTHCA_U32(0x04)
@@ -79,8 +83,9 @@ enum mthca_cq_arm {
  * Doorbell records lie in each UAR's context, which is ICM. CQ_ARM and SQ records fill it from the
  * first one up, and the other types from the last one down.
  */
-#define MTHCA_RECORD_SIZE        8
-#define MTHCA_RECORD_COUNTER     MTHCA_U32(0x00) /* WQEs posted, in 16 bits; or CQEs consumed */
+#define MTHCA_RECORD_SIZE 8
+/* WQEs posted, in 16 bits; or CQEs consumed */
+#define MTHCA_RECORD_COUNTER     MTHCA_U32(0x00)
 #define MTHCA_RECORD_QN          MTHCA_BITS(0x04, 31, 8)
 #define MTHCA_RECORD_TYPE        MTHCA_BITS(0x04, 7, 5)
 #define MTHCA_RECORD_ARM_SN      MTHCA_BITS(0x04, 4, 3)

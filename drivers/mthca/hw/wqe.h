@@ -31,18 +31,20 @@ struct mthca_next_seg {
 	__be32 flags;
 	__be32 imm;
 };
-#define MTHCA_NEXT_ADDRESS \
-	MTHCA_BITS(0x00, 31, 6) /* of the next WQE, in units of MTHCA_WQE_ALIGN */
-#define MTHCA_NEXT_OPCODE MTHCA_BITS(0x00, 4, 0)
-#define MTHCA_NEXT_DBD    MTHCA_BIT(0x04, 7) /* a doorbell counts the next WQE; set in every send */
-#define MTHCA_NEXT_FENCE  MTHCA_BIT(0x04, 6)
-#define MTHCA_NEXT_SIZE   MTHCA_BITS(0x04, 5, 0) /* in an RQ, that of a WQE with every data segment \
-						  */
+/* of the next WQE, in units of MTHCA_WQE_ALIGN */
+#define MTHCA_NEXT_ADDRESS MTHCA_BITS(0x00, 31, 6)
+#define MTHCA_NEXT_OPCODE  MTHCA_BITS(0x00, 4, 0)
+/* a doorbell counts the next WQE; set in every send */
+#define MTHCA_NEXT_DBD   MTHCA_BIT(0x04, 7)
+#define MTHCA_NEXT_FENCE MTHCA_BIT(0x04, 6)
+/* in an RQ, that of a WQE with every data segment */
+#define MTHCA_NEXT_SIZE     MTHCA_BITS(0x04, 5, 0)
 #define MTHCA_WQE_SIGNALED  MTHCA_BIT(0x08, 3)
 #define MTHCA_WQE_EVENT     MTHCA_BIT(0x08, 2)
 #define MTHCA_WQE_SOLICITED MTHCA_BIT(0x08, 1)
-#define MTHCA_WQE_ALWAYS    MTHCA_BIT(0x08, 0) /* set in every send but an MLX QP's */
-#define MTHCA_WQE_IMM       MTHCA_U32(0x0c)
+/* set in every send but an MLX QP's */
+#define MTHCA_WQE_ALWAYS MTHCA_BIT(0x08, 0)
+#define MTHCA_WQE_IMM    MTHCA_U32(0x0c)
 
 /*
  * An MLX QP has these in place of the last two words. Its data is the whole packet from the LRH
@@ -60,12 +62,13 @@ struct mthca_ud_seg {
 	__be32 qkey;
 	__be32 reserved[2];
 };
-#define MTHCA_AV_PORT        MTHCA_BITS(0x00, 25, 24)
-#define MTHCA_AV_PD          MTHCA_BITS(0x00, 23, 0)
-#define MTHCA_AV_GRH         MTHCA_BIT(0x04, 23)
-#define MTHCA_AV_PATH_BITS   MTHCA_BITS(0x04, 22, 16)
-#define MTHCA_AV_DLID        MTHCA_BITS(0x04, 15, 0)
-#define MTHCA_AV_GID_INDEX   MTHCA_BITS(0x08, 23, 16) /* counts on through the ports' tables */
+#define MTHCA_AV_PORT      MTHCA_BITS(0x00, 25, 24)
+#define MTHCA_AV_PD        MTHCA_BITS(0x00, 23, 0)
+#define MTHCA_AV_GRH       MTHCA_BIT(0x04, 23)
+#define MTHCA_AV_PATH_BITS MTHCA_BITS(0x04, 22, 16)
+#define MTHCA_AV_DLID      MTHCA_BITS(0x04, 15, 0)
+/* counts on through the ports' tables */
+#define MTHCA_AV_GID_INDEX   MTHCA_BITS(0x08, 23, 16)
 #define MTHCA_AV_MAX_MESSAGE MTHCA_BITS(0x08, 13, 12) /* 256 << n bytes */
 #define MTHCA_AV_STATIC_RATE MTHCA_BITS(0x08, 10, 8)
 #define MTHCA_AV_HOP_LIMIT   MTHCA_BITS(0x08, 7, 0)
@@ -74,9 +77,10 @@ struct mthca_ud_seg {
 #define MTHCA_AV_FLOW_LABEL  MTHCA_BITS(0x0c, 19, 0)
 #define MTHCA_AV_DGID        0x10
 #define MTHCA_AV_DGID_LOW    MTHCA_U32(0x1c)
-#define MTHCA_AV_NO_DGID     2 /* Arbel needs this in DGID_LOW when there is no GRH */
-#define MTHCA_UD_DQPN        MTHCA_BITS(0x20, 23, 0)
-#define MTHCA_UD_QKEY        MTHCA_U32(0x24)
+/* Arbel needs this in DGID_LOW when there is no GRH */
+#define MTHCA_AV_NO_DGID 2
+#define MTHCA_UD_DQPN    MTHCA_BITS(0x20, 23, 0)
+#define MTHCA_UD_QKEY    MTHCA_U32(0x24)
 
 struct mthca_raddr_seg {
 	__be64 raddr;
@@ -100,8 +104,8 @@ struct mthca_data_seg {
 	__be64 addr;
 };
 #define MTHCA_DATA_INLINE MTHCA_BIT(0x00, 31)
-#define MTHCA_DATA_LENGTH MTHCA_BITS(0x00, 30, 0) /* 0 means 2 GiB, so leave out an empty segment \
-						   */
+/* Later Mellanox cards take 0 for 2 GiB, so leave out an empty segment. */
+#define MTHCA_DATA_LENGTH   MTHCA_BITS(0x00, 30, 0)
 #define MTHCA_DATA_LKEY     MTHCA_U32(0x04)
 #define MTHCA_DATA_ADDRESS  MTHCA_U64(0x08)
 #define MTHCA_INLINE_HEADER 4
