@@ -49,11 +49,11 @@ shm_qp(struct rnic_qp *qp)
 }
 
 /* Connections by address (shm_attempt.h). These are operations of the device and of the host. */
-int shm_listen(struct rnic_listener *listener);
-void shm_unlisten(struct rnic_listener *listener);
-int shm_connect(struct rnic_qp *qp, const struct rnic_addr *peer,
+int shm_listen(struct rnic_listener *handle);
+void shm_unlisten(struct rnic_listener *handle);
+int shm_connect(struct rnic_qp *handle, const struct rnic_addr *peer,
 		const struct rnic_conn_param *param);
-int shm_accept(struct rnic_qp *qp, void *conn, const struct rnic_conn_param *param);
+int shm_accept(struct rnic_qp *handle, void *conn, const struct rnic_conn_param *param);
 void shm_reject(struct rnic_dev *dev, void *conn, const void *private_data, uint32_t length);
 void shm_peer_joined(struct shm_conn *conn);
 void shm_peer_left(struct shm_conn *conn, bool died);
