@@ -31,6 +31,11 @@ RXE_DEVIATIONS = (
               "`RESPST_ERR_LENGTH`).", hangs=True),
 )
 
+# With no IP over InfiniBand, it connects only out of band.
+IB_MTHCA = RXE - {"connect", "ipv6"}
+
+IB_MTHCA_DEVIATIONS: tuple[Deviation, ...] = ()
+
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())
 
 IW_CXGB4_DEVIATIONS = (

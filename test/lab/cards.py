@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from devices import CXGB4
-from kernel_stacks import IW_CXGB4, IW_CXGB4_DEVIATIONS
+from kernel_stacks import IB_MTHCA, IB_MTHCA_DEVIATIONS, IW_CXGB4, IW_CXGB4_DEVIATIONS
 from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
 
@@ -41,6 +41,9 @@ class CardKind:
 
 
 CARDS = {
+    "infinihost": CardKind(
+        driver="ib_mthca", modules=("ib_mthca",), partner="infinihost", transport="InfiniBand",
+        pmd_caps=frozenset(), linux_caps=IB_MTHCA, deviations=IB_MTHCA_DEVIATIONS, ethernet=False),
     "t6": CardKind(
         driver="cxgb4", modules=("cxgb4", "iw_cxgb4"), partner="t5 --warm", transport="iWARP",
         pmd_caps=CXGB4, linux_caps=IW_CXGB4, deviations=IW_CXGB4_DEVIATIONS,
@@ -59,7 +62,7 @@ def guest_launcher(guest: Guest) -> Launcher:
 class LinuxPort:
     """The first port of a card that Linux drives."""
 
-    interface: str
+    interface: str  # empty if the card is not on an Ethernet
     device: str  # the RDMA device
     ip: str
 
@@ -93,25 +96,37 @@ class Bench:
         self._bind(slot, "vfio-pci")
         return self.address(slot)
 
+    def _give_address(self, sysfs: str, ip: str) -> str:
+        return self.guest.check(f"""set -e; name=$(ls {sysfs}/net | sort -V | head -n 1)
+            ip -batch - <<<"address replace {ip}/24 dev $name
+                            link set $name up"
+            echo $name""").strip()
+
     def linux(self, slot: int, ip: str) -> LinuxPort:
         """Give a card to Linux, with that address in a /24, and wait until RDMA works on it."""
         sysfs = f"/sys/bus/pci/devices/{self.address(slot)}"
         self.guest.check(f"modprobe -a {shlex.join([*RDMA_CORE, *self.kind.modules])}")
         self._bind(slot, self.kind.driver)
-        interface = self.guest.check(f"""set -e; name=$(ls {sysfs}/net | sort -V | head -n 1)
-            ip -batch - <<<"link set lo up
-                            address replace {ip}/24 dev $name
-                            link set $name up"
-            echo $name""").strip()
+        self.guest.check("ip link set lo up")
+        interface = self._give_address(sysfs, ip) if self.kind.ethernet else ""
         self.wait_for(f"grep -qs ACTIVE {sysfs}/infiniband/*/ports/1/state && "
                       f"[ -d {sysfs}/infiniband_verbs ]")
         return LinuxPort(interface, self.guest.check(f"ls {sysfs}/infiniband").strip(), ip)
+
+    def start_subnet_manager(self, slot: int, options: str = "") -> None:
+        """Run OpenSM on an InfiniBand card that Linux drives, for as long as the guest lives."""
+        gid = f"/sys/bus/pci/devices/{self.address(slot)}/infiniband/*/ports/1/gids/0"
+        # The timeout, in milliseconds, allows for a busy host.
+        self.guest.check(f"""modprobe ib_umad && OSM_CACHE_DIR=/run opensm --daemon --timeout 5000 \\
+            --log_file /run/opensm.log --guid 0x$(cut -d: -f5- {gid} | tr -d :) {options}""")
 
     def route_over_the_wire(self, one: LinuxPort, other: LinuxPort) -> None:
         """Make two ports of the guest reach each other through their cards.
 
         Linux would otherwise see a local address, and loop back within one card.
         """
+        if not self.kind.ethernet:
+            return
         commands = []
         for near, far in ((one, other), (other, one)):
             commands += [f"route replace {far.ip} dev {near.interface} src {near.ip} table 10"]
