@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Sequence
 
 from devices import COLUMNS
-from kernel_stacks import IW_CXGB4_DEVIATIONS, RXE_DEVIATIONS
+from kernel_stacks import IRDMA_DEVIATIONS, IW_CXGB4_DEVIATIONS, RXE_DEVIATIONS
 from selftest import CHECKOUT, Deviation
 
 FEATURES = {
@@ -59,6 +59,7 @@ def current_text(page: Path) -> str:
                            [[column.title, column.run_against] for column in COLUMNS]),
         "rxe": _deviations(RXE_DEVIATIONS),
         "iw_cxgb4": _deviations(IW_CXGB4_DEVIATIONS),
+        "irdma": _deviations(IRDMA_DEVIATIONS),
     }
     return re.sub(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
                   lambda match: f"{match[1]}\n{tables[match[2]]}\n{match[3]}", page.read_text(),

@@ -36,6 +36,11 @@ IB_MTHCA = RXE - {"connect", "ipv6"}
 
 IB_MTHCA_DEVIATIONS: tuple[Deviation, ...] = ()
 
+IRDMA = frozenset("rc ud read send_imm write_imm cq_wakeup solicited connect connect_endpoint ipv6 "
+                  "rnr_retry".split())
+
+IRDMA_DEVIATIONS: tuple[Deviation, ...] = ()
+
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())
 
 IW_CXGB4_DEVIATIONS = (

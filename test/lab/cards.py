@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from devices import CXGB4
-from kernel_stacks import IB_MTHCA, IB_MTHCA_DEVIATIONS, IW_CXGB4, IW_CXGB4_DEVIATIONS
+from kernel_stacks import (IB_MTHCA, IB_MTHCA_DEVIATIONS, IRDMA, IRDMA_DEVIATIONS, IW_CXGB4,
+                           IW_CXGB4_DEVIATIONS)
 from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
 
@@ -32,12 +33,14 @@ class CardKind:
     modules: Sequence[str]  # in the order of loading
     partner: str  # the other card of a pair, for rnic-emu: one that takes other paths
     transport: str  # as ibv_devinfo names it
-    pmd_caps: frozenset[str]
+    pmd_caps: frozenset[str]  # empty if the card has no PMD
     linux_caps: frozenset[str]  # through the ibverbs driver
     deviations: Sequence[Deviation] = ()  # of Linux's stack from the conformance suite
     ibverbs_arguments: str = ""
     ethernet: bool = True  # the PMD needs an IP address
     harmless: Sequence[str] = ()  # patterns of the kernel's warnings that say nothing of the card
+    max_inline: int = 0  # of Linux's driver, if it is below what perftest asks for
+    roce: bool = False  # it has --tap, and rxe can be its peer
 
 
 CARDS = {
@@ -50,6 +53,13 @@ CARDS = {
         ibverbs_arguments=",write_imm=1",
         # The guest has no firmware files, so the driver uses what is in the card's flash.
         harmless=(r"cxgb4/t[56](fw\.bin|-config\.txt)", r"wiki\.debian\.org/Firmware")),
+    "e810": CardKind(
+        driver="ice", modules=("ice", "irdma"), partner="e810", transport="InfiniBand",
+        pmd_caps=frozenset(), linux_caps=IRDMA, deviations=IRDMA_DEVIATIONS, roce=True,
+        max_inline=101,
+        # The card has no DCB, and its stub package no tables for the flow director.
+        harmless=(r"Error initializing DCB -95", r"DCB init failed", r"Flow director filters on",
+                  r"could not initialize flow director")),
 }
 
 
@@ -141,10 +151,11 @@ class Bench:
         """Remove the card's modules."""
         self.guest.check(f"rmmod {shlex.join(reversed(self.kind.modules))}")
 
-    def run_pair(self, server: str, client: str, timeout: float = 120) -> tuple[str, str]:
+    def run_pair(self, server: str, client: str, timeout: float = 120,
+                 listens: str = "rdma resource show cm_id | grep -q LISTEN") -> tuple[str, str]:
         """Run a client once its server listens through Linux. Both must succeed."""
         job = self.guest.start(server, timeout)
-        self.wait_for("rdma resource show cm_id | grep -q LISTEN")
+        self.wait_for(listens)
         client_output = self.guest.check(client, timeout)
         served = job.wait()
         if served.returncode != 0:

@@ -3,14 +3,20 @@
 
 import re
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from cards import CARDS, Bench
+from cards import CARDS, Bench, LinuxPort
+from taps import tap_namespace
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 ITERATIONS = 20
+PINGPONG_LISTENS = "grep -q ':4853 .* 0A ' /proc/net/tcp*"
+# A RoCE card's guest has a third card, whose tap is bridged to that of a NIC with rxe on it.
+CARD_TAP, RXE_TAP = "card", "rxe"
+TAPPED_IP, RXE_IP = "198.51.100.1", "198.51.100.2"
 
 
 class Pair(Bench):
@@ -20,27 +26,57 @@ class Pair(Bench):
         self.client, self.server = (self.linux(slot, ip) for slot, ip in enumerate(ADDRESSES))
         self.route_over_the_wire(self.client, self.server)
 
-    def across(self, server, client):
-        """As run_pair(), and checks that both cards took part."""
-        before = [len(card.log()) for card in self.guest.cards]
-        outputs = self.run_pair(server, client)
-        for card, start in zip(self.guest.cards, before):
+    def across(self, server, client, slots=(0, 1), **options):
+        """As run_pair(), and checks that the cards in those slots took part."""
+        cards = [self.guest.cards[slot] for slot in slots]
+        before = [len(card.log()) for card in cards]
+        outputs = self.run_pair(server, client, **options)
+        for card, start in zip(cards, before):
             assert re.search(r"^[sr]q ", card.log()[start:], re.M), "a card was given no WQE"
         return outputs
 
-    def rping(self, to):
+    def rping(self, to, slots=(0, 1)):
         _, output = self.across(f"rping -s -a {to} -C {ITERATIONS} -V",
-                                f"rping -c -a {to} -C {ITERATIONS} -V -v")
+                                f"rping -c -a {to} -C {ITERATIONS} -V -v", slots)
         assert output.count("ping data: rdma-ping-") == ITERATIONS
+
+    def perftest(self, program, server, client, slots=(0, 1)):
+        inlines = self.kind.max_inline and program in ("ib_send_lat", "ib_write_lat")
+        options = f"-I {self.kind.max_inline}" if inlines else ""
+        command = f"{program} {options} -R -F -n {ITERATIONS} -d"
+        _, output = self.across(f"{command} {server.device}",
+                                f"{command} {client.device} {server.ip}", slots)
+        size = 65536 if program.endswith("bw") else 2
+        assert re.search(rf"^ {size} +{ITERATIONS} +\d", output, re.M), output
+
+    def _pingpong_end(self, program, port):
+        command = f"{program} -n {ITERATIONS} -c -d {port.device}"
+        if not self.kind.roce:
+            return command
+        gid = "ffff:{:02x}{:02x}:{:02x}{:02x}".format(*map(int, port.ip.split(".")))
+        return (f"cd /sys/class/infiniband/{port.device}/ports/1/gids; "
+                f"{command} -g $(grep -ls {gid} ? | tail -n 1)")
+
+    def pingpong(self, program, server, client, slots=(0, 1)):
+        outputs = self.across(self._pingpong_end(program, server),
+                              self._pingpong_end(program, client) + " 127.0.0.1", slots,
+                              listens=PINGPONG_LISTENS)
+        for output in outputs:
+            assert f"{ITERATIONS} iters in" in output and "invalid data" not in output, output
 
 
 @pytest.fixture(scope="module", ids="-".join,
                 params=[(card, kernel) for card in CARDS for kernel in ("stable", "current")])
 def pair(request, boot):
     card, kernel = request.param
-    # Only 6.1 needs passthrough, so the current kernel shows that the card keeps to its mappings.
-    with boot(cards=[f"{card} --trace", f"{CARDS[card].partner} --trace"], kernel=kernel,
-              iommu="pt" if kernel == "stable" else "strict", hugepages=0) as guest:
+    kind = CARDS[card]
+    cards = [card, kind.partner] + [f"{card} --tap {CARD_TAP}"] * kind.roce
+    # Passthrough gives scattered pages, and iw_cxgb4 needs it on 6.1. Translation shows that a card
+    # keeps to its mappings.
+    with (tap_namespace([CARD_TAP, RXE_TAP], bridged=True) if kind.roce else nullcontext() as netns,
+          boot(cards=[f"{each} --trace" for each in cards], kernel=kernel, netns=netns,
+               iommu="pt" if kernel == "stable" else "strict", hugepages=0,
+               taps=[RXE_TAP] * kind.roce) as guest):
         bench = Pair(guest, card)
         bench.forget_kernel_log()
         bench.attach()
@@ -62,7 +98,7 @@ def test_kernel_tcp_crosses_the_wire(pair):
         busybox nc {pair.server.ip} 5000 <sent; wait; cmp sent received
         nstat -az TcpInCsumErrors""")
     assert re.search(r"TcpInCsumErrors\s+0 ", output)
-    assert all("RX_PKT" in card.log() for card in pair.guest.cards)
+    assert all("RX_PKT" in card.log() for card in pair.guest.cards[:2])
 
 
 def test_rping(pair):
@@ -70,32 +106,73 @@ def test_rping(pair):
 
 
 def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
-    if pair.kind.transport != "iWARP":
-        pytest.skip("only the network of cards that offload TCP has a gateway")
+    if not pair.kind.ethernet:
+        pytest.skip("the card is not on an Ethernet")
     setup = ["rule add pref 10 iif lo lookup 10", "rule add pref 20 lookup local",
              "rule del pref 0"]
     pair.guest.check("modprobe 8021q && ip -6 -batch - <<<'{}'".format("\n".join(setup)))
     setup = []
     for near, far, port in ((1, 2, pair.client), (2, 1, pair.server)):
+        # The gateway passes on only the connections of cards that offload TCP.
+        way = f"dev vlan{near}" if pair.kind.roce else f"via 10.0.{near}.254"
         setup += [f"link add link {port.interface} name vlan{near} up type vlan id 7",
                   f"address add 10.0.{near}.1/24 dev vlan{near}",
-                  f"route add 10.0.{far}.1 via 10.0.{near}.254 src 10.0.{near}.1 table 10",
+                  f"route add 10.0.{far}.1 {way} src 10.0.{near}.1 table 10",
                   f"address add 2001:db8::{near}/64 dev vlan{near} nodad",
                   f"route add 2001:db8::{far} dev vlan{near} src 2001:db8::{near} table 10"]
     pair.guest.check("ip -batch - <<<'{}'".format("\n".join(setup)))
+    if pair.kind.roce:
+        # The connection manager looks for the way back by interface, and GIDs come a moment late.
+        pair.guest.check("for family in -4 -6; do for near in 1 2; do "
+                         "ip $family rule add pref 10 oif vlan$near lookup 10; done; done")
+        pair.wait_for("[ $(grep -s '0a00:0\\|2001:0db8' /sys/class/infiniband/*/ports/1/gids/? | "
+                      "wc -l) = 4 ]")
     pair.rping("10.0.2.1")
     pair.rping("2001:db8::2")
-    assert len(re.findall(r"PASS_ACCEPT_REQ .* vlan=7 ", pair.guest.cards[1].log())) == 2
+    tagged = (r"MODIFY_QP .* nextiwstate=2 .* vlantag=7 " if pair.kind.roce
+              else r"PASS_ACCEPT_REQ .* vlan=7 ")
+    assert len(re.findall(tagged, pair.guest.cards[1].log())) == 2
 
 
 @pytest.mark.parametrize("measure", ["bw", "lat"])
 @pytest.mark.parametrize("operation", ["send", "write", "read"])
 def test_perftest(pair, operation, measure):
-    command = f"ib_{operation}_{measure} -R -F -n {ITERATIONS} -d"
-    _, output = pair.across(f"{command} {pair.server.device}",
-                            f"{command} {pair.client.device} {pair.server.ip}")
-    size = 65536 if measure == "bw" else 2
-    assert re.search(rf"^ {size} +{ITERATIONS} +\d", output, re.M), output
+    pair.perftest(f"ib_{operation}_{measure}", pair.server, pair.client)
+
+
+def pingpongs(kind):
+    """Those that Linux's driver can run, and one that sleeps on its CQ."""
+    if "connect_endpoint" not in kind.linux_caps:
+        pytest.skip("these programs exchange addresses by hand, which iWARP cannot")
+    return [f"ibv_{name}_pingpong" for name in ("rc", "uc", "ud", "srq")
+            if name in kind.linux_caps] + ["ibv_rc_pingpong -e"]
+
+
+def test_pingpong(pair):
+    for program in pingpongs(pair.kind):
+        pair.pingpong(program, pair.server, pair.client)
+
+
+def test_against_rxe(pair):
+    if not pair.kind.roce:
+        pytest.skip("rxe speaks only RoCE")
+    card = pair.linux(2, TAPPED_IP)
+    nic = pair.guest.check(f"""set -e; modprobe rdma_rxe
+        nic=$(ls /sys/bus/virtio/drivers/virtio_net/virtio*/net)
+        ip address add {RXE_IP}/24 dev $nic; ip link set $nic up
+        rdma link add rxe0 type rxe netdev $nic; echo $nic""").strip()
+    rxe = LinuxPort(nic, "rxe0", RXE_IP)
+    pair.route_over_the_wire(card, rxe)
+    try:
+        for program in pingpongs(pair.kind)[:-1]:
+            pair.pingpong(program, rxe, card, [2])
+        for server, client in ((rxe, card), (card, rxe)):
+            pair.rping(server.ip, [2])
+        pair.perftest("ib_send_bw", card, rxe, [2])
+        pair.perftest("ib_write_bw", rxe, card, [2])
+        pair.perftest("ib_read_bw", card, rxe, [2])
+    finally:
+        pair.guest.check("rdma link delete rxe0")
 
 
 def test_unload_and_reload(pair):
@@ -109,10 +186,12 @@ def test_kernel_log_is_clean(pair):
     assert pair.kernel_warnings() == []
 
 
-def test_one_command_shows_the_t6_to_linux():
+@pytest.mark.parametrize("card", [card for card in CARDS if CARDS[card].ethernet])
+def test_one_command_shows_the_card_to_linux(card):
+    modprobes = "".join(f"modprobe {module} && " for module in CARDS[card].modules)
     done = subprocess.run(
-        [Path(__file__).with_name("run"), "--card", "t6",
-         "modprobe cxgb4 && modprobe iw_cxgb4 && ip link set eth0 up && sleep 3 && ibv_devinfo"],
+        [Path(__file__).with_name("run"), "--card", card,
+         f"{modprobes}ip link set eth0 up && sleep 3 && ibv_devinfo"],
         capture_output=True, text=True, timeout=600, check=False)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"hca_id:\s+cxgb4_0\s+transport:\s+iWARP", done.stdout)
+    assert re.search(rf"hca_id:\s+\w+0\s+transport:\s+{CARDS[card].transport}", done.stdout)

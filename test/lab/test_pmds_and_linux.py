@@ -38,8 +38,8 @@ def plans(card):
     kind, (pmd, linux) = CARDS[card], devices(card).values()
     beside = linux.removeprefix("--no-pci ")
     both = kind.pmd_caps & kind.linux_caps
-    return {
-        f"{card}-linux": Plan(f"{linux} -- --light", kind.linux_caps, (), kind.deviations),
+    alone = {f"{card}-linux": Plan(f"{linux} -- --light", kind.linux_caps, (), kind.deviations)}
+    return alone if not kind.pmd_caps else alone | {
         f"{card}-vfio": Plan(f"{pmd} -- --light", kind.pmd_caps, UNDER_VFIO),
         f"{card}-pmd_to_linux": Plan(f"{beside} {pmd} -- --light", both, INTERWORKING,
                                      kind.deviations),
@@ -90,7 +90,7 @@ def test_case(request, benches, plan, case):
     suite.check_case(request, plan, case, benches.launcher(plan))
 
 
-@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize("card", [card for card in CARDS if CARDS[card].pmd_caps])
 def test_random_program_gives_the_same_results(benches, card):
     guest, kind = benches(card).guest, CARDS[card]
     unshared = ",".join(sorted(kind.pmd_caps ^ kind.linux_caps))

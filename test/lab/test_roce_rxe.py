@@ -5,7 +5,6 @@ The guest has two NICs, and a relay on the host joins their taps. rxe runs on on
 other, so that one rnic-selftest has both ends of each connection.
 """
 
-import os
 import re
 import shlex
 import subprocess
@@ -17,6 +16,7 @@ import pytest
 
 from roce_frames import check_capture
 from selftest import Plan, Results
+from taps import tap_namespace
 
 RELAY = Path(__file__).with_name("tap_relay.py")
 TAPS = ("rxe", "rnic")
@@ -34,16 +34,8 @@ FRAGILE = """uc.send_imm uc.write_imm ud.send_imm ud.reply error.rnr_retry_7
 
 @pytest.fixture(scope="module")
 def netns():
-    name = f"rnic-rxe-{os.getpid()}"
-    subprocess.run(["ip", "netns", "add", name], check=True)
-    try:
-        script = "sysctl -qw net.ipv6.conf.default.disable_ipv6=1" + "".join(
-            f" && ip tuntap add {tap} mode tap && ip link set {tap} txqueuelen 10000 up"
-            for tap in TAPS)
-        subprocess.run(["ip", "netns", "exec", name, "sh", "-c", script], check=True)
+    with tap_namespace(TAPS) as name:
         yield name
-    finally:
-        subprocess.run(["ip", "netns", "delete", name], check=True)
 
 
 @pytest.fixture(scope="module")
