@@ -141,12 +141,13 @@ e810_control_rxq(struct e810 *card, unsigned int queue, uint32_t control)
 				   .buffer_size =
 					   irdma_get(context, ICE_RLAN_CTX_DBUF) * ICE_LAN_UNIT,
 				   .max_frame = irdma_get(context, ICE_RLAN_CTX_RXMAX)};
-	if (loaded.entries == 0 || loaded.entries % RING_MULTIPLE != 0 || loaded.buffer_size == 0 ||
+	/* The flow director's queue may have no buffers. */
+	if (loaded.entries == 0 || loaded.entries % RING_MULTIPLE != 0 ||
 	    !irdma_get(context, ICE_RLAN_CTX_DSIZE) || !irdma_get(context, ICE_RLAN_CTX_CRCSTRIP) ||
 	    IRDMA_GET(QRXFLXP_CNTXT_RXDID_IDX, E810_REG(card, QRXFLXP_CNTXT(queue))) <
 		    ICE_RXDID_FLEX_NIC) {
 		emu_fault(card->dev,
-			  "receive queue %u needs buffers, CRCSTRIP, and a multiple of %d flexible "
+			  "receive queue %u needs CRCSTRIP and a multiple of %d flexible "
 			  "descriptors of 32 bytes",
 			  queue, RING_MULTIPLE);
 		return IRDMA_MASK(QRX_CTRL_QENA_REQ);
