@@ -70,6 +70,10 @@ if is_variable('preload_dep')
     unit_tests += {'verbs': [preload_dep, declare_dependency(sources: files('verbs_pair.c'))]}
 endif
 
+add_test_setup('tap', exe_wrapper: find_program('tap'), is_default: true)
+# For "meson test --setup plain --gdb", or --wrapper.
+add_test_setup('plain')
+
 foreach name, deps : unit_tests
     test(name,
         executable('test_' + name, 'test_' + name + '.c',

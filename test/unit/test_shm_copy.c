@@ -40,7 +40,7 @@ count_arrivals(copy_fn *copy, uint8_t *mailbox, const uint8_t *message, size_t l
 		copy_under_trace(copy, mailbox, message, length);
 	assert_int_equal(waitpid(child, &status, 0), child);
 	if (WIFEXITED(status)) {
-		print_message("ptrace(2) is not allowed here\n");
+		print_message("# ptrace(2) is not allowed here\n");
 		skip();
 	}
 	do {

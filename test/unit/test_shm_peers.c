@@ -324,7 +324,7 @@ another_user_is_told_nothing(void **state __rte_unused)
 {
 	start_peer(call_as_nobody, HEAP);
 	if (geteuid() != 0) {
-		print_message("only root can become another user\n");
+		print_message("# only root can become another user\n");
 		skip();
 	}
 	invite();
