@@ -9,6 +9,7 @@
 #include "base/addr.h"
 #include "check.h"
 #include "mock_driver.h"
+#include "needs_madvise.h"
 
 static struct rnic_dev *dev;
 static struct mock_dev *mock;
@@ -129,13 +130,24 @@ an_srq_takes_room_in_a_cq_once(void **state __rte_unused)
 }
 
 static void
-memory_must_be_mapped_with_the_rights_that_it_grants(void **state __rte_unused)
+memory_must_have_the_rights_that_it_grants(void **state __rte_unused)
+{
+	size_t page = getpagesize();
+	char *pages = mmap(NULL, page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const struct rnic_mr *mr;
+
+	needs_madvise();
+	assert_fails(rnic_mr_reg(pd, pages, 1, RNIC_ACCESS_REMOTE_WRITE, &mr), EFAULT, "writable");
+	munmap(pages, page);
+}
+
+static void
+memory_must_be_mapped(void **state __rte_unused)
 {
 	size_t page = getpagesize();
 	char *pages = mmap(NULL, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const struct rnic_mr *mr;
 
-	assert_fails(rnic_mr_reg(pd, pages, 1, RNIC_ACCESS_REMOTE_WRITE, &mr), EFAULT, "writable");
 	assert_fails(rnic_mr_reg(pd, pages, 0, 0, &mr), EINVAL, "length is 0");
 	assert_int_equal(rnic_mr_reg(pd, pages + 1, 3 * page - 1, RNIC_ACCESS_REMOTE_READ, &mr), 0);
 	mock->next_error = -EBUSY;
@@ -291,7 +303,8 @@ main(void)
 		TEST(a_newer_programs_structure_is_filled_as_far_as_we_know),
 		TEST(a_cq_refuses_the_qp_that_could_overrun_it),
 		TEST(an_srq_takes_room_in_a_cq_once),
-		TEST(memory_must_be_mapped_with_the_rights_that_it_grants),
+		TEST(memory_must_have_the_rights_that_it_grants),
+		TEST(memory_must_be_mapped),
 		TEST(bursts_follow_the_state),
 		TEST(a_connect_that_fails_at_once_leaves_the_qp_idle),
 		TEST(a_qp_closes_once_and_keeps_its_events_in_order),

@@ -9,6 +9,7 @@
 
 #include "../../drivers/soft/shm.h"
 #include "engine/shm/internal.h"
+#include "needs_madvise.h"
 #include "shm_end.h"
 
 #define SCRIBBLE_ROUNDS 150
@@ -277,6 +278,7 @@ an_idle_link_gives_back_its_large_ring_and_sleeps(void **state __rte_unused)
 	void *large;
 
 	open_both(HEAP, RNIC_QP_RC);
+	needs_madvise();
 	ends_connect(&a, &b);
 	large = shm_qp(a.qp)->conn.tx->end.large;
 	for (int round = 0; round < 2; round++) {

@@ -2,6 +2,7 @@
  * The vfio-user client against the emulator's server.
  */
 #include "copy_server.h"
+#include "needs_madvise.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -186,10 +187,7 @@ refuses_memory_that_the_process_lacks(void **state __rte_unused)
 	uint64_t iova = map(memory, 3 * page), other;
 
 	munmap(memory + page, page);
-	if (madvise(memory + page, page, MADV_POPULATE_READ) == 0) {
-		print_message("madvise() is ignored here, as under qemu-user\n");
-		skip();
-	}
+	needs_madvise();
 	assert_int_equal(copy(iova + page, iova, 8), EFAULT);
 	assert_fails(rnic_vfio_dma_map(vfio, memory, 3 * page, false, &other), EFAULT, "readable");
 	mprotect(memory, page, PROT_READ);

@@ -112,6 +112,8 @@ unusable_memory_is_refused(void)
 	REFUSED(rnic_mr_reg(pd, bytes, page, 1U << 30, &mr), EINVAL);
 	step("writes to a read-only page");
 	CHECK(mprotect(bytes, page, PROT_READ) == 0);
+	if (madvise(bytes, page, MADV_POPULATE_WRITE) == 0)
+		skip("the system ignores MADV_POPULATE_WRITE, as qemu-user does");
 	REFUSED(rnic_mr_reg(pd, bytes, page, RNIC_ACCESS_REMOTE_WRITE, &mr), 0);
 	step("a page that cannot be read");
 	CHECK(mprotect(bytes + 2 * page, page, PROT_NONE) == 0);
