@@ -38,18 +38,18 @@ read_param(const struct rnic_qp *qp, const struct rnic_conn_param *given,
 	const struct rnic_dev *dev = qp->dev;
 	uint32_t initiator_most = dev->info.max_initiator_depth;
 	uint32_t responder_most = dev->info.max_responder_depth;
+	/* Out of band nothing is negotiated, so ask no more than a device like ours would serve. */
+	uint32_t usual = RTE_MIN((uint32_t)DEFAULT_READ_DEPTH, responder_most);
 	int ret;
 
 	*param = rnic_conn_defaults();
 	ret = RNIC_COPY_IN(param, given, listener_wait_ms);
 	if (ret)
 		return ret;
-	param->initiator_depth =
-		choose(param->initiator_depth, peer ? peer->responder_depth : DEFAULT_READ_DEPTH,
-		       initiator_most);
-	param->responder_depth =
-		choose(param->responder_depth, peer ? peer->initiator_depth : DEFAULT_READ_DEPTH,
-		       responder_most);
+	param->initiator_depth = choose(param->initiator_depth,
+					peer ? peer->responder_depth : usual, initiator_most);
+	param->responder_depth = choose(param->responder_depth,
+					peer ? peer->initiator_depth : usual, responder_most);
 	param->send_psn = choose(param->send_psn, qp->psn, UINT32_MAX) & RNIC_FIRST_PSN_MASK;
 	ret = rnic_check_private_data(dev, param->private_data, param->private_data_len)
 		      ?: rnic_check_range(dev, "initiator_depth", param->initiator_depth, 0, initiator_most)

@@ -4,6 +4,8 @@
 
 #include "ends.h"
 
+#define USUAL_READ_DEPTH 16 /* what RNIC_AUTO gives */
+
 struct rnic_event
 next_event(struct end *end)
 {
@@ -101,11 +103,23 @@ endpoint_of(const struct end *end)
 	return endpoint;
 }
 
+/* Nothing is negotiated out of band, and the peer's device may serve fewer READs than ours. */
+static void
+suit_the_peer(struct end *end)
+{
+	if (end->param.initiator_depth == RNIC_AUTO &&
+	    LIMIT(max_responder_depth) < USUAL_READ_DEPTH)
+		end->param.initiator_depth =
+			MIN(LIMIT(max_responder_depth), LIMIT(max_initiator_depth));
+}
+
 void
 connect_by_endpoint(struct pair pair)
 {
 	struct rnic_endpoint a = endpoint_of(pair.a), b = endpoint_of(pair.b);
 
+	suit_the_peer(pair.a);
+	suit_the_peer(pair.b);
 	OK(rnic_connect_endpoint(pair.a->qp, &b, &pair.a->param));
 	OK(rnic_connect_endpoint(pair.b->qp, &a, &pair.b->param));
 	await_established(pair);

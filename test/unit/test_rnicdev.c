@@ -236,6 +236,14 @@ accept_mirrors_the_peers_read_depths(void **state __rte_unused)
 }
 
 static void
+default_initiator_depth_suits_a_like_device(void **state __rte_unused)
+{
+	dev->info.max_responder_depth = 2;
+	assert_int_equal(rnic_connect(new_qp(), "192.0.2.2:1", NULL), 0);
+	assert_int_equal(mock->param.initiator_depth, 2);
+}
+
+static void
 every_request_gets_one_answer(void **state __rte_unused)
 {
 	struct rnic_listen_conf conf = {sizeof(conf), 3};
@@ -309,6 +317,7 @@ main(void)
 		TEST(a_connect_that_fails_at_once_leaves_the_qp_idle),
 		TEST(a_qp_closes_once_and_keeps_its_events_in_order),
 		TEST(accept_mirrors_the_peers_read_depths),
+		TEST(default_initiator_depth_suits_a_like_device),
 		TEST(every_request_gets_one_answer),
 		TEST(a_failed_device_closes_its_qps_and_refuses_new_ones),
 		TEST(a_flapping_link_ends_on_its_last_state),
