@@ -7,7 +7,7 @@ and its cases unnoticed. After a change, run driver_pages.py to update the featu
 
 from typing import NamedTuple
 
-from kernel_stacks import IRDMA, IW_CXGB4, RXE
+from kernel_stacks import IB_MTHCA, IRDMA, IW_CXGB4, RXE
 from selftest import Plan
 
 SOFT = frozenset("rc read atomic write_imm srq srq_limit cq_wakeup solicited connect ipv6 "
@@ -43,4 +43,6 @@ COLUMNS = (
     Column("ibverbs, rxe", RXE, "rxe of a current kernel, in a guest"),
     Column("ibverbs, iw_cxgb4", IW_CXGB4, "iw_cxgb4 and libcxgb4 on the emulated T6, in a guest"),
     Column("ibverbs, irdma", IRDMA, "irdma and libirdma on the emulated E810, in a guest"),
+    Column("ibverbs, ib_mthca", IB_MTHCA,
+           "ib_mthca and libmthca on the emulated InfiniHost, in a guest"),
 )

@@ -34,8 +34,6 @@ RXE_DEVIATIONS = (
 # With no IP over InfiniBand, it connects only out of band.
 IB_MTHCA = RXE - {"connect", "ipv6"}
 
-IB_MTHCA_DEVIATIONS: tuple[Deviation, ...] = ()
-
 IRDMA = frozenset("rc ud read send_imm write_imm cq_wakeup solicited connect connect_endpoint ipv6 "
                   "rnr_retry".split())
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from devices import CXGB4
-from kernel_stacks import (IB_MTHCA, IB_MTHCA_DEVIATIONS, IRDMA, IRDMA_DEVIATIONS, IW_CXGB4,
-                           IW_CXGB4_DEVIATIONS)
+from kernel_stacks import IB_MTHCA, IRDMA, IRDMA_DEVIATIONS, IW_CXGB4, IW_CXGB4_DEVIATIONS
 from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
 
@@ -23,6 +22,7 @@ HARMLESS = (
     r"\] (hpet|hrtimer|clocksource|tsc|sched): ", r"hogged CPU for",
 )
 WAIT = 'for _ in $(seq 1200); do {} && exit; sleep 0.05; done; exit 1'
+PINGPONG_LISTENS = "grep -q ':4853 .* 0A ' /proc/net/tcp*"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class CardKind:
 CARDS = {
     "infinihost": CardKind(
         driver="ib_mthca", modules=("ib_mthca",), partner="infinihost", transport="InfiniBand",
-        pmd_caps=frozenset(), linux_caps=IB_MTHCA, deviations=IB_MTHCA_DEVIATIONS, ethernet=False),
+        pmd_caps=frozenset(), linux_caps=IB_MTHCA, ethernet=False),
     "t6": CardKind(
         driver="cxgb4", modules=("cxgb4", "iw_cxgb4"), partner="t5 --warm", transport="iWARP",
         pmd_caps=CXGB4, linux_caps=IW_CXGB4, deviations=IW_CXGB4_DEVIATIONS,

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from cards import CARDS, Bench, LinuxPort
+from cards import CARDS, PINGPONG_LISTENS, Bench, LinuxPort
 from taps import tap_namespace
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 ITERATIONS = 20
-PINGPONG_LISTENS = "grep -q ':4853 .* 0A ' /proc/net/tcp*"
 # A RoCE card's guest has a third card, whose tap is bridged to that of a NIC with rxe on it.
 CARD_TAP, RXE_TAP = "card", "rxe"
 TAPPED_IP, RXE_IP = "198.51.100.1", "198.51.100.2"
@@ -43,10 +42,13 @@ class Pair(Bench):
     def perftest(self, program, server, client, slots=(0, 1)):
         inlines = self.kind.max_inline and program in ("ib_send_lat", "ib_write_lat")
         options = f"-I {self.kind.max_inline}" if inlines else ""
-        command = f"{program} {options} -R -F -n {ITERATIONS} -d"
+        # With no IP address, the ends meet on loopback, at the pingpong programs' port.
+        cm, ip, wait = (("-R", server.ip, {}) if self.kind.ethernet
+                        else ("", "127.0.0.1", {"listens": PINGPONG_LISTENS}))
+        command = f"{program} {options} {cm} -F -n {ITERATIONS} -d"
         _, output = self.across(f"{command} {server.device}",
-                                f"{command} {client.device} {server.ip}", slots)
-        size = 65536 if program.endswith("bw") else 2
+                                f"{command} {client.device} {ip}", slots, **wait)
+        size = 8 if "atomic" in program else 65536 if program.endswith("bw") else 2
         assert re.search(rf"^ {size} +{ITERATIONS} +\d", output, re.M), output
 
     def _pingpong_end(self, program, port):
@@ -90,8 +92,14 @@ def test_devices_are_active(pair):
         assert re.search(rf"transport:\s+{pair.kind.transport}", info)
 
 
+def needs_ethernet(pair):
+    if not pair.kind.ethernet:
+        pytest.skip("the card is not on an Ethernet")
+
+
 def test_kernel_tcp_crosses_the_wire(pair):
     """This takes checksum and segmentation offload, which the receiver's kernel checks."""
+    needs_ethernet(pair)
     output = pair.guest.check(f"""set -e; cd /tmp; head -c 1M /dev/urandom >sent
         busybox nc -l -p 5000 -e dd of=received status=none &
         until grep -q ':1388 .* 0A ' /proc/net/tcp*; do sleep 0.05; done
@@ -102,12 +110,12 @@ def test_kernel_tcp_crosses_the_wire(pair):
 
 
 def test_rping(pair):
+    needs_ethernet(pair)
     pair.rping(pair.server.ip)
 
 
 def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
-    if not pair.kind.ethernet:
-        pytest.skip("the card is not on an Ethernet")
+    needs_ethernet(pair)
     setup = ["rule add pref 10 iif lo lookup 10", "rule add pref 20 lookup local",
              "rule del pref 0"]
     pair.guest.check("modprobe 8021q && ip -6 -batch - <<<'{}'".format("\n".join(setup)))
@@ -135,8 +143,10 @@ def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
 
 
 @pytest.mark.parametrize("measure", ["bw", "lat"])
-@pytest.mark.parametrize("operation", ["send", "write", "read"])
+@pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
 def test_perftest(pair, operation, measure):
+    if operation == "atomic" and "atomic" not in pair.kind.linux_caps:
+        pytest.skip("the card has no atomics")
     pair.perftest(f"ib_{operation}_{measure}", pair.server, pair.client)
 
 
@@ -179,19 +189,23 @@ def test_unload_and_reload(pair):
     pair.unload()
     assert pair.guest.check("ls /sys/class/infiniband") == ""
     pair.attach()
-    pair.rping(pair.client.ip)
+    if pair.kind.ethernet:
+        pair.rping(pair.client.ip)
+    else:
+        pair.pingpong("ibv_rc_pingpong -g 0", pair.client, pair.server)
 
 
 def test_kernel_log_is_clean(pair):
     assert pair.kernel_warnings() == []
 
 
-@pytest.mark.parametrize("card", [card for card in CARDS if CARDS[card].ethernet])
+@pytest.mark.parametrize("card", CARDS)
 def test_one_command_shows_the_card_to_linux(card):
     modprobes = "".join(f"modprobe {module} && " for module in CARDS[card].modules)
+    enable = "ip link set eth0 up" if CARDS[card].ethernet else "modprobe ib_uverbs"
     done = subprocess.run(
         [Path(__file__).with_name("run"), "--card", card,
-         f"{modprobes}ip link set eth0 up && sleep 3 && ibv_devinfo"],
+         f"{modprobes}{enable} && sleep 3 && ibv_devinfo"],
         capture_output=True, text=True, timeout=600, check=False)
     assert done.returncode == 0, done.stderr
     assert re.search(rf"hca_id:\s+\w+0\s+transport:\s+{CARDS[card].transport}", done.stdout)
