@@ -40,7 +40,8 @@ if ((${#python[@]})); then
 fi
 # One at a time, because scripts without a suffix all count as the same module.
 for file in "${typed[@]}"; do
-	MYPYPATH=$(dirname "$file"):$root/test/conformance /usr/bin/python3 -m mypy --strict --no-error-summary \
+	MYPYPATH=$(dirname "$file"):$root/test/conformance:$root/test/lab \
+		/usr/bin/python3 -m mypy --strict --no-error-summary \
 		--cache-dir "$build/mypy" "$file" || status=1
 done
 exit $status

@@ -15,7 +15,7 @@ from soft_probes import UCX_SHM_NO_CMA, await_listener, free_port, in_unit, two_
 from soft_rows import Probe, Row, run_rows
 
 sys.path.append(str(CHECKOUT / "test" / "lab"))
-from lab import Guest, Machine  # type: ignore[import] # noqa: E402
+from lab import Guest, Machine  # noqa: E402
 
 RNIC_RUN = str(CHECKOUT / "usertools" / "rnic-run")
 RATE, BANDWIDTH, KIB = "Mmsg/s", "GB/s", 1024
