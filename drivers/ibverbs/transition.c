@@ -117,6 +117,8 @@ verbs_start_sending(struct rnic_qp *base, const struct rnic_conn_param *param)
 int
 verbs_qp_set_qkey(struct rnic_qp *base, uint32_t qkey)
 {
-	return modify(VERBS_QP(base), &(struct ibv_qp_attr){.qkey = qkey}, IBV_QP_QKEY,
-		      "change a Q_Key");
+	/* irdma tells its card of a change only if a state comes with it. */
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTS, .qkey = qkey};
+
+	return modify(VERBS_QP(base), &attr, IBV_QP_STATE | IBV_QP_QKEY, "change a Q_Key");
 }

@@ -37,7 +37,18 @@ IB_MTHCA = RXE - {"connect", "ipv6"}
 IRDMA = frozenset("rc ud read send_imm write_imm cq_wakeup solicited connect connect_endpoint ipv6 "
                   "rnr_retry".split())
 
-IRDMA_DEVIATIONS: tuple[Deviation, ...] = ()
+IRDMA_DEVIATIONS = (
+    Deviation("write_imm.* error.rnr_write_imm remote_key.edges remote_key.one_right "
+              "random.program", r"\(recv_write_imm \d+, success\) but got \(recv \d+, success\)",
+              "The provider of rdma-core 44 reports a WRITE with immediate as a plain receive. That "
+              "of 65 decodes the same CQE (`providers/irdma/uverbs.c`).", is_race=True),
+    Deviation("error.rnr_retry_[02]", r"got \(send 1, device failure\)",
+              "The provider of rdma-core 44 does not know the kernel's code for it, "
+              "`FLUSH_RNR_RETRY_EXC_ERR`, which that of 65 does.", is_race=True),
+    Deviation("depth.no_responder", r"got \(read 1, success\)",
+              "The kernel ignores a responder depth of 0, and never clears a QP's right to be read "
+              "(Linux 6.1, `hw/irdma/verbs.c`, `irdma_modify_qp_roce`)."),
+)
 
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())
 

@@ -40,6 +40,7 @@ class CardKind:
     ethernet: bool = True  # the PMD needs an IP address
     harmless: Sequence[str] = ()  # patterns of the kernel's warnings that say nothing of the card
     max_inline: int = 0  # of Linux's driver, if it is below what perftest asks for
+    misreported: frozenset[str] = frozenset()  # capabilities whose completions Linux gets wrong
     roce: bool = False  # it has --tap, and rxe can be its peer
 
 
@@ -56,10 +57,10 @@ CARDS = {
     "e810": CardKind(
         driver="ice", modules=("ice", "irdma"), partner="e810", transport="InfiniBand",
         pmd_caps=frozenset(), linux_caps=IRDMA, deviations=IRDMA_DEVIATIONS, roce=True,
-        max_inline=101,
-        # The card has no DCB, and its stub package no tables for the flow director.
+        max_inline=101, misreported=frozenset({"write_imm"}),
+        # The card has no DCB or firmware log, and its stub package no tables for the flow director.
         harmless=(r"Error initializing DCB -95", r"DCB init failed", r"Flow director filters on",
-                  r"could not initialize flow director")),
+                  r"could not initialize flow director", r"FW logging is not supported")),
 }
 
 

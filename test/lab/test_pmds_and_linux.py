@@ -93,7 +93,7 @@ def test_case(request, benches, plan, case):
 @pytest.mark.parametrize("card", [card for card in CARDS if CARDS[card].pmd_caps])
 def test_random_program_gives_the_same_results(benches, card):
     guest, kind = benches(card).guest, CARDS[card]
-    unshared = ",".join(sorted(kind.pmd_caps ^ kind.linux_caps))
+    unshared = ",".join(sorted(kind.pmd_caps ^ kind.linux_caps | kind.misreported))
     transcripts = []
     for name, device in devices(card).items():
         guest.check(f"rnic-selftest {device} -- --light random {SEEDS} --without={unshared} "
