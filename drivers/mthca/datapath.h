@@ -33,18 +33,28 @@ struct mthca_uar {
 	uint64_t offset;
 };
 
+/* Where a request goes. */
+struct mthca_place {
+	struct mthca_next_seg *wqe;
+	struct rnic_wq_entry *entry;
+};
+
 /* An SQ or an RQ. The two share a buffer, and the card names a WQE by its offset in that. */
 struct mthca_work_ring {
-	uint8_t *start;
+	struct mthca_place next;
+	uint8_t *start, *end;
+	size_t stride;
 	struct mthca_record *record;
 	uint32_t offset; /* of `start` */
-	uint32_t shift;  /* log2 of the distance between WQEs */
+	uint32_t shift;  /* log2 of `stride` */
 	bool stopped;    /* it has had a failed CQE, so the rest only repeat the flush */
 };
 
 struct mthca_queue_pair {
 	struct rnic_hw_qp hw;
 	struct mthca_work_ring ring[RNIC_SIDES];
+	uint8_t *buffer;
+	struct mthca_next_seg *last_send; /* takes the link to the next */
 	struct mthca_uar uar;
 	uint32_t silent;     /* sends since the last that gets a CQE */
 	uint32_t max_silent; /* the send after that many gets a hidden CQE */
@@ -55,6 +65,7 @@ struct mthca_completion_queue {
 	struct mthca_cqe *ring;
 	uint32_t mask;
 	uint32_t consumed;
+	struct mthca_queue_pair *recent[RNIC_SIDES]; /* the last that was looked up, or NULL */
 	struct mthca_record *consumer_record, *arm_record;
 	struct mthca_uar uar;
 	uint32_t number;
@@ -84,12 +95,12 @@ int mthca_cq_arm(struct rnic_cq *base, bool solicited_only);
 /* By the owner: takes the CQEs of a QP that the card has reset out of its CQs. */
 void mthca_qp_stop(const struct mthca_queue_pair *qp);
 
-/* errors.c: for a poll. Returns whether the failed CQE gave a completion. */
-bool mthca_take_failure(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe,
-			struct rnic_wc *wc) __attribute__((cold));
-/* Whether a CQE that fits no outstanding request is harmless. If not, the card is given up. */
-bool mthca_excuse_cqe(struct mthca_completion_queue *cq, const struct mthca_queue_pair *qp)
-	__attribute__((cold));
+/*
+ * errors.c: for a poll, with a CQE that has failed or that fits no outstanding request. `qp` may be
+ * NULL. Returns how many completions that gave, 0 or 1; or -1 if the card is given up for it.
+ */
+int mthca_take_odd_cqe(struct mthca_completion_queue *cq, struct mthca_queue_pair *qp,
+		       const struct mthca_cqe *cqe, struct rnic_wc *wc);
 
 /* dump.c */
 void mthca_qp_dump(struct rnic_qp *base, FILE *out);

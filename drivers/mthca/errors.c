@@ -57,8 +57,8 @@ retire_silent_sends(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe)
 
 /* A failed receive is the oldest. Its CQE is not asked, as firmware 5.1.400 may name a wrong WQE.
  */
-bool
-mthca_take_failure(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, struct rnic_wc *wc)
+static bool
+take_failure(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, struct rnic_wc *wc)
 {
 	uint32_t syndrome = mthca_get(cqe, MTHCA_CQE_SYNDROME);
 	struct failure failure = explain(syndrome);
@@ -93,13 +93,16 @@ mthca_take_failure(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, str
 	return true;
 }
 
-/* A closed QP's requests may have been flushed already. */
-bool
-mthca_excuse_cqe(struct mthca_completion_queue *cq, const struct mthca_queue_pair *qp)
+int
+mthca_take_odd_cqe(struct mthca_completion_queue *cq, struct mthca_queue_pair *qp,
+		   const struct mthca_cqe *cqe, struct rnic_wc *wc)
 {
+	if (qp && mthca_cqe_failed(cqe))
+		return take_failure(qp, cqe, wc);
+	/* A closed QP's requests may have been flushed already. */
 	if (qp && rnic_qp_state(&qp->hw.qp) == RNIC_QP_CLOSED)
-		return true;
+		return 0;
 	rnic_hw_distrust(container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev),
 			 "the card wrote a CQE that fits no outstanding request");
-	return false;
+	return -1;
 }

@@ -11,115 +11,161 @@
 	(1U << RNIC_IB_SEND_LAST_IMM | 1U << RNIC_IB_SEND_ONLY_IMM | \
 	 1U << RNIC_IB_WRITE_LAST_IMM | 1U << RNIC_IB_WRITE_ONLY_IMM)
 
-enum outcome {
-	MISFIT = -1,
-	HIDDEN, /* it only freed slots */
-	COMPLETION,
+/* Where a poll has got to. */
+struct cursor {
+	struct mthca_cqe *cqe;
+	uint32_t consumed;
+	struct rnic_wc *wc, *end;
 };
 
-static __rte_always_inline enum outcome
-take_send(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, struct rnic_wc *wc)
+/* The take_*() return false, and take nothing, unless the CQE fits the queue's oldest requests. */
+
+static __rte_always_inline bool
+take_send(struct mthca_queue_pair *qp, struct cursor *at)
 {
 	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
-	uint32_t silent = mthca_cqe_distance(&qp->ring[RNIC_SIDE_SEND], wq, cqe);
+	uint32_t silent = mthca_cqe_distance(&qp->ring[RNIC_SIDE_SEND], wq, at->cqe);
 	uint64_t position = wq->tail + silent;
 	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
 
-	if (unlikely(position >= wq->head || entry->span != silent))
-		return MISFIT;
+	if (unlikely(position >= wq->head || entry->span != (uint16_t)silent))
+		return false;
 	rnic_wq_set_tail(wq, position + 1);
-	if (unlikely(!(entry->flags & RNIC_WR_SIGNALED)))
-		return HIDDEN;
-	*wc = (struct rnic_wc){entry->id, qp->hw.qp.num, .opcode = entry->opcode,
-			       .length = entry->length};
-	return COMPLETION;
+	/* A hidden CQE only frees slots. */
+	if (likely(entry->flags & RNIC_WR_SIGNALED))
+		*at->wc++ = (struct rnic_wc){entry->id, qp->hw.qp.num, .opcode = entry->opcode,
+					     .length = entry->length};
+	return true;
 }
 
 static __rte_always_inline void
-describe_sender(const struct mthca_cqe *cqe, struct rnic_wc *wc)
+describe_message(const struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, struct rnic_wc *wc)
 {
-	wc->flags |= mthca_get(cqe, MTHCA_CQE_GRH) ? RNIC_WC_GRH : 0;
-	wc->sl = mthca_get(cqe, MTHCA_CQE_SL);
-	wc->src_qp_num = mthca_get(cqe, MTHCA_CQE_RQPN);
-	wc->src_lid = be16toh(cqe->rlid);
-}
-
-static __rte_always_inline enum outcome
-take_receive(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, struct rnic_wc *wc)
-{
-	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_RECV];
-	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, wq->tail);
-	uint32_t operation = OPERATION(cqe->opcode), length = be32toh(cqe->byte_count);
-
-	if (unlikely(wq->tail == wq->head ||
-		     mthca_cqe_distance(&qp->ring[RNIC_SIDE_RECV], wq, cqe)))
-		return MISFIT;
-	*wc = (struct rnic_wc){entry->id, qp->hw.qp.num, .opcode = RNIC_OP_RECV, .length = length};
-	if (HAVE_IMMEDIATE >> operation & 1) {
+	if (HAVE_IMMEDIATE >> OPERATION(cqe->opcode) & 1) {
 		wc->flags = RNIC_WC_IMM;
 		wc->imm = be32toh(cqe->imm);
-		if (operation >= RNIC_IB_WRITE_FIRST)
+		if (OPERATION(cqe->opcode) >= RNIC_IB_WRITE_FIRST)
 			wc->opcode = RNIC_OP_RECV_WRITE_IMM;
 	}
+	if (qp->hw.qp.conf.type == RNIC_QP_UD) {
+		wc->flags |= mthca_get(cqe, MTHCA_CQE_GRH) ? RNIC_WC_GRH : 0;
+		wc->sl = mthca_get(cqe, MTHCA_CQE_SL);
+		wc->src_qp_num = mthca_get(cqe, MTHCA_CQE_RQPN);
+		wc->src_lid = be16toh(cqe->rlid);
+	}
+}
+
+/* A `plain` message has neither immediate data nor a sender to tell of. */
+static __rte_always_inline bool
+take_receive(struct mthca_queue_pair *qp, struct cursor *at, bool plain)
+{
+	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_RECV];
+	uint64_t position = wq->tail;
+	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+	uint32_t length = be32toh(at->cqe->byte_count);
+
+	if (unlikely(position == wq->head ||
+		     mthca_cqe_distance(&qp->ring[RNIC_SIDE_RECV], wq, at->cqe)))
+		return false;
+	*at->wc = (struct rnic_wc){entry->id, qp->hw.qp.num, .opcode = RNIC_OP_RECV,
+				   .length = length};
+	if (!plain)
+		describe_message(qp, at->cqe, at->wc);
 	/* The program will read that many bytes of its buffer. */
-	if (unlikely(length > entry->length) && wc->opcode == RNIC_OP_RECV)
-		return MISFIT;
-	if (qp->hw.qp.conf.type == RNIC_QP_UD)
-		describe_sender(cqe, wc);
-	rnic_wq_set_tail(wq, wq->tail + 1);
-	return COMPLETION;
+	if (unlikely(length > entry->length) && (plain || at->wc->opcode == RNIC_OP_RECV))
+		return false;
+	rnic_wq_set_tail(wq, position + 1);
+	at->wc++;
+	return true;
+}
+
+static __rte_always_inline void
+advance(const struct mthca_completion_queue *cq, struct cursor *at)
+{
+	mthca_entry_give_back(at->cqe);
+	at->cqe = &cq->ring[++at->consumed & cq->mask];
+}
+
+/* The opcode, the side and the owner. */
+static __rte_always_inline uint32_t
+last_word(const struct mthca_cqe *cqe)
+{
+	return __atomic_load_n((const uint32_t *)&cqe->opcode, __ATOMIC_RELAXED);
+}
+
+/* Takes CQEs while they are like the first, so that those share its look-up and its tests. */
+static __rte_always_inline bool
+take_run(struct mthca_completion_queue *cq, struct mthca_queue_pair *qp, struct cursor *at,
+	 enum rnic_side side, bool plain)
+{
+	uint32_t kind = last_word(at->cqe), qpn = at->cqe->qpn;
+
+	do {
+		if (!(side == RNIC_SIDE_SEND ? take_send(qp, at) : take_receive(qp, at, plain)))
+			return false;
+		advance(cq, at);
+		if (at->wc == at->end || last_word(at->cqe) != kind)
+			break;
+		/* The rest of the CQE, and the data that it announces, are read after its owner. */
+		rte_io_rmb();
+	} while (at->cqe->qpn == qpn);
+	return true;
 }
 
 static __rte_always_inline struct mthca_queue_pair *
 find_qp(struct mthca_completion_queue *cq, const struct mthca_cqe *cqe, enum rnic_side side)
 {
 	const struct rnic_hw_dev *dev = container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev);
+	struct mthca_queue_pair *qp = cq->recent[side];
 
+	if (likely(qp && qp->hw.qp.num == be32toh(cqe->qpn)))
+		return qp;
 	/* The library's part is first, so NULL stays NULL. */
-	return (struct mthca_queue_pair *)rnic_qp_table_find(
-		&dev->qp_table, mthca_get(cqe, MTHCA_CQE_QPN), side, &cq->hw);
+	cq->recent[side] = (struct mthca_queue_pair *)rnic_qp_table_find(
+		&dev->qp_table, MTHCA_GET(MTHCA_CQE_QPN, be32toh(cqe->qpn)), side, &cq->hw);
+	return cq->recent[side];
 }
 
-static __rte_always_inline enum outcome
-take_cqe(struct mthca_completion_queue *cq, const struct mthca_cqe *cqe, struct rnic_wc *wc)
+/* Returns false at an odd CQE. */
+static __rte_always_inline bool
+take_successes(struct mthca_completion_queue *cq, struct cursor *at)
 {
 	struct mthca_queue_pair *qp;
-	enum outcome outcome;
 
-	if (unlikely(mthca_cqe_failed(cqe))) {
-		qp = find_qp(cq, cqe, mthca_cqe_side(cqe));
-		outcome = qp ? (enum outcome)mthca_take_failure(qp, cqe, wc) : MISFIT;
-	} else if (mthca_cqe_side(cqe) == RNIC_SIDE_SEND) {
-		qp = find_qp(cq, cqe, RNIC_SIDE_SEND);
-		outcome = likely(qp) ? take_send(qp, cqe, wc) : MISFIT;
-	} else {
-		qp = find_qp(cq, cqe, RNIC_SIDE_RECV);
-		outcome = likely(qp) ? take_receive(qp, cqe, wc) : MISFIT;
+	if (unlikely(mthca_cqe_failed(at->cqe)))
+		return false;
+	if (mthca_cqe_side(at->cqe) == RNIC_SIDE_SEND) {
+		qp = find_qp(cq, at->cqe, RNIC_SIDE_SEND);
+		return likely(qp) && take_run(cq, qp, at, RNIC_SIDE_SEND, false);
 	}
-	return unlikely(outcome == MISFIT) && mthca_excuse_cqe(cq, qp) ? HIDDEN : outcome;
+	qp = find_qp(cq, at->cqe, RNIC_SIDE_RECV);
+	if (unlikely(!qp))
+		return false;
+	if (HAVE_IMMEDIATE >> OPERATION(at->cqe->opcode) & 1 || qp->hw.qp.conf.type == RNIC_QP_UD)
+		return take_run(cq, qp, at, RNIC_SIDE_RECV, false);
+	return take_run(cq, qp, at, RNIC_SIDE_RECV, true);
 }
 
+/* The first CQE is ours, and `n` is not 0. */
 static __rte_noinline uint16_t
-take_cqes(struct mthca_completion_queue *cq, struct rnic_wc *completions, uint16_t n)
+take_cqes(struct mthca_completion_queue *cq, struct rnic_wc *wc, size_t n, struct mthca_cqe *first)
 {
-	struct rnic_wc *wc = completions, *end = wc + n;
-	uint32_t consumed = cq->consumed;
+	struct cursor at = {first, cq->consumed, wc, wc + n};
 
-	while (wc != end) {
-		struct mthca_cqe *cqe = &cq->ring[consumed & cq->mask];
-		enum outcome outcome;
+	do {
+		int given;
 
-		if (!mthca_entry_is_ours(cqe))
+		if (likely(take_successes(cq, &at)))
+			continue;
+		given = mthca_take_odd_cqe(cq, find_qp(cq, at.cqe, mthca_cqe_side(at.cqe)), at.cqe,
+					   at.wc);
+		if (given < 0)
 			break;
-		outcome = take_cqe(cq, cqe, wc);
-		if (unlikely(outcome == MISFIT))
-			break;
-		wc += outcome;
-		mthca_entry_give_back(cqe);
-		consumed++;
-	}
-	mthca_cq_consume(cq, consumed);
-	return wc - completions;
+		at.wc += given;
+		advance(cq, &at);
+	} while (at.wc != at.end && mthca_entry_is_ours(at.cqe));
+	mthca_cq_consume(cq, at.consumed);
+	return at.wc - wc;
 }
 
 /* Most polls find nothing, and those save no registers and write no memory. */
@@ -127,8 +173,9 @@ static uint16_t
 poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 {
 	struct mthca_completion_queue *cq = mthca_completion_queue(base);
+	struct mthca_cqe *first = &cq->ring[cq->consumed & cq->mask];
 
-	return mthca_entry_is_ours(&cq->ring[cq->consumed & cq->mask]) ? take_cqes(cq, wc, n) : 0;
+	return mthca_entry_is_ours(first) && n ? take_cqes(cq, wc, n, first) : 0;
 }
 
 void
@@ -174,6 +221,7 @@ remove_cqes(struct mthca_completion_queue *cq, uint32_t qp_num)
 {
 	uint32_t from = cq->consumed, to;
 
+	memset(cq->recent, 0, sizeof(cq->recent));
 	while (from - cq->consumed < cq->mask && mthca_entry_is_ours(&cq->ring[from & cq->mask]))
 		from++;
 	for (to = from; from != cq->consumed;) {

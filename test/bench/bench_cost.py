@@ -22,6 +22,7 @@ class Card:
 CARDS = {
     "cxgb4": Card("libcxgb4", {1: 1 / 2, 32: 1 / 4}),
     "irdma": Card("libirdma", {1: 1 / 2, 32: 1 / 4}),
+    "mthca": Card("libmthca", {1: 2 / 3, 32: 1 / 2}),
 }
 
 TARGETED = ("inline write", "send", "receive")

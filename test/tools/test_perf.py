@@ -25,6 +25,12 @@ def perf(run):
     return measure
 
 
+@pytest.mark.parametrize("arguments", ["atomic_bw", "write_bw --type uc", "send_lat --type ud"])
+def test_infiniband_ends_swap_endpoints_unasked(perf, arguments):
+    result, = perf(f"{arguments} --emulate infinihost --iters 40 --depth 8 --verify")
+    assert (result["transport"], result["oob"], result["verified"]) == ("infiniband", True, True)
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("test", TESTS)
 def test_every_test_moves_verified_data(perf, run, test, device):

@@ -48,7 +48,8 @@ def await_traffic(terminal):
     terminal.expect(r"\d+ sent")
 
 
-@pytest.mark.parametrize("device", ["--link shm", "--link iwarp", "--oob", "--emulate t6"])
+@pytest.mark.parametrize("device", ["--link shm", "--link iwarp", "--oob", "--emulate t6",
+                                    "--emulate infinihost"])
 def test_both_ends_report_what_the_client_asks_for(run, listen, device):
     server, address = listen(*device.split(), "--json")
     client = run("rnic-perf", "write_lat", *device.split(), "--connect", address, "--json",

@@ -11,7 +11,7 @@ import termios
 import pytest
 
 DEVICES = {"shm": "--link shm", "iwarp": "--link iwarp", "roce": "--link roce",
-           "t6": "--emulate t6"}
+           "t6": "--emulate t6", "infinihost": "--emulate infinihost"}
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_an_ordinary_user_sees_each_device(run, unprivileged, device):
     assert len(re.findall(r"^dev \d: rnic_\w+, .*link (up|down)", output, re.M)) == (
         2 if device == "roce" else 1)
     assert re.search(r"capabilities: +rc, .*read", output)
-    assert ("(emulated)" in output) == (device == "t6")
+    assert ("(emulated)" in output) == ("--emulate" in DEVICES[device])
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -153,7 +153,7 @@ def test_traffic_modes(session, until, device):
 
 @pytest.mark.parametrize("device, kind, how", [
     ("shm", "rc", ""), ("iwarp", "rc", ""), ("shm", "rc", "oob"), ("shm", "uc", ""),
-    ("shm", "ud", ""),
+    ("shm", "ud", ""), ("infinihost", "rc", ""), ("infinihost", "ud", ""),
 ])
 def test_two_shells_and_an_echo_keeps_the_bytes(session, until, device, kind, how):
     server, client = session(device), session(device)

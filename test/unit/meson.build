@@ -26,6 +26,11 @@ irdma_rig = declare_dependency(
     include_directories: '.',
     dependencies: irdma_dep,
 )
+mthca_rig = declare_dependency(
+    sources: files('mthca_rig.c', 'rig.c'),
+    include_directories: '.',
+    dependencies: mthca_dep,
+)
 on_card = declare_dependency(
     sources: files('on_card.c'),
     compile_args: '-DRNIC_EMU="@0@"'.format(meson.project_build_root() / 'bin/rnic-emu'),
@@ -45,6 +50,8 @@ unit_tests = {
     'infinihost_card': [infinihost_host],
     'iwarp': [iwarp_end],
     'mpa': [],
+    'mthca_card': [on_card],
+    'mthca_path': [mthca_rig],
     'perf': [perf_core_dep, app_common_dep],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],

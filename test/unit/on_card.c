@@ -167,7 +167,7 @@ take_completion(struct end *end, int timeout_ms)
 }
 
 static bool
-connect_ends(struct end *client, struct end *server, struct rnic_listener *listener)
+connect_to(struct end *client, struct end *server, struct rnic_listener *listener)
 {
 	struct rnic_addr where = rnic_listener_addr(listener);
 	char address[RNIC_ADDR_STRING_SIZE];
@@ -182,6 +182,27 @@ connect_ends(struct end *client, struct end *server, struct rnic_listener *liste
 	return rnic_accept(event.request, server->qp, NULL) == 0 &&
 	       rnic_wait_connected(server->qp, NULL) == 0 &&
 	       rnic_wait_connected(client->qp, NULL) == 0;
+}
+
+static bool
+connect_ends(struct end *client, struct end *server, struct rnic_dev *server_dev)
+{
+	struct rnic_dev_info info = {sizeof(info)};
+	struct rnic_endpoint near, far;
+	struct rnic_listener *listener;
+	bool connected;
+
+	assert_int_equal(rnic_dev_info(server_dev, &info), 0);
+	if (!(info.caps & RNIC_CAP_CONNECT))
+		return rnic_qp_endpoint(client->qp, &near) == 0 &&
+		       rnic_qp_endpoint(server->qp, &far) == 0 &&
+		       rnic_connect_endpoint(server->qp, &near, NULL) == 0 &&
+		       rnic_connect_endpoint(client->qp, &far, NULL) == 0;
+	if (rnic_listen(server_dev, ":0", NULL, &listener) < 0)
+		return false;
+	connected = connect_to(client, server, listener);
+	rnic_listener_destroy(listener);
+	return connected;
 }
 
 static bool
@@ -229,15 +250,12 @@ bool
 run_session(struct rnic_dev *client_dev, struct rnic_dev *server_dev)
 {
 	static struct end client, server;
-	struct rnic_listener *listener;
 
 	client = server = (struct end){0};
-	if (make_end(&client, client_dev) && make_end(&server, server_dev) &&
-	    rnic_listen(server_dev, ":0", NULL, &listener) == 0) {
+	if (make_end(&client, client_dev) && make_end(&server, server_dev)) {
 		post_all(&server, false);
-		if (connect_ends(&client, &server, listener))
+		if (connect_ends(&client, &server, server_dev))
 			exchange(&client, &server);
-		rnic_listener_destroy(listener);
 	}
 	finish_end(&client);
 	finish_end(&server);

@@ -4,6 +4,7 @@
 cost_cards = {
     'cxgb4': [cxgb4_rig],
     'irdma': [irdma_rig, declare_dependency(sources: files('irdma_uverbs.c'))],
+    'mthca': [mthca_rig],
 }
 
 # The program replaces some of libc's functions, as the sanitizers do.
