@@ -14,6 +14,8 @@ SOFT = frozenset("rc read atomic write_imm srq srq_limit cq_wakeup solicited con
                  "cq_backpressure mr_rebind qp_reset".split())
 SOFT_INFINIBAND = SOFT | set("uc ud atomic send_imm connect_endpoint rnr_retry".split())
 CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect".split())
+MTHCA = frozenset("rc uc ud read atomic send_imm write_imm cq_wakeup solicited connect_endpoint "
+                  "rnr_retry".split())
 
 HOST_PLANS = {
     "soft-shm": Plan("--link shm", SOFT_INFINIBAND),
@@ -22,6 +24,7 @@ HOST_PLANS = {
     "soft-iwarp": Plan("--link iwarp", SOFT),
     "t6": Plan("--emulate t6", CXGB4),
     "t5": Plan("--emulate t5 --light", CXGB4 - {"write_imm"}),
+    "infinihost": Plan("--emulate infinihost", MTHCA),
 }
 
 
@@ -37,6 +40,9 @@ COLUMNS = (
     Column("cxgb4", CXGB4,
            "The emulated T5 and T6 through vfio-user, and the T6 under vfio-pci; Linux's iw_cxgb4 "
            "on a second emulated card"),
+    Column("mthca", MTHCA,
+           "The emulated InfiniHost through vfio-user and under vfio-pci; Linux's ib_mthca and "
+           "OpenSM on a second emulated card"),
     Column("soft, shm", SOFT_INFINIBAND, "Itself"),
     Column("soft, roce", SOFT_INFINIBAND, "Itself over memif; Linux's rxe over a tap"),
     Column("soft, iwarp", SOFT, "Itself over loopback"),

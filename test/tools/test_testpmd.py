@@ -71,6 +71,7 @@ def test_an_ordinary_user_sees_each_device(run, unprivileged, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_posting_and_polling_by_hand(script, device):
+    """InfiniBand has no connection manager here, so there the peer does not close too."""
     output = script(f"""
         create pair depth 8
         create mr 4k
@@ -87,7 +88,7 @@ def test_posting_and_polling_by_hand(script, device):
         dump mr 1 offset 0x100 length 21
         post recv 0 0 count 2
         disconnect 0
-        wait 1 closed
+        wait {int(device != "infinihost")} closed
         poll 0 count 2
         show qp stats 0
         clear qp stats all
