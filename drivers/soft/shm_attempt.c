@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+
 #include "base/addr.h"
 #include "shm_attempt.h"
 
