@@ -9,7 +9,7 @@
 #define LOG_EQS         5
 #define LOG_SRQS        16
 #define LOG_GROUPS      13
-#define LOG_GROUP_SIZE  6
+#define LOG_GROUP_SIZE  8
 #define LOG_MAX_UARS    11
 #define LOG_MIB         20
 #define MAX_ENTRY_SIZE  MTHCA_PAGE_SIZE

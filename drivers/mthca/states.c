@@ -63,6 +63,7 @@ new_context(const struct mthca_qp *qp, enum mthca_qp_state state, uint32_t optio
 	mthca_put(context, MTHCA_QPC_ACK_REQ_FREQ, MTHCA_QP_ACK_REQ_FREQ);
 	mthca_put(context, MTHCA_QPC_FLIGHT_LIMIT, MTHCA_QP_FLIGHT_LIMIT);
 	mthca_put(context, MTHCA_QPC_SEND_WRITE, 1);
+	mthca_put(context, MTHCA_QPC_SIGNAL_ALL_SENDS, qp->service == MTHCA_SERVICE_MLX);
 	mthca_put(context, MTHCA_QPC_SIGNAL_ALL_RECVS, 1);
 	mthca_put(context, MTHCA_QPC_RDB, rdb->base + (uint64_t)base->num * rdb->entry_size);
 	put_rings(context, qp);
@@ -206,10 +207,13 @@ mthca_qp_halt(struct mthca_qp *qp)
 void
 mthca_qp_to_reset(struct mthca_qp *qp)
 {
-	if (qp->state != MTHCA_QP_RESET)
-		MTHCA_TAKE_BACK(mthca_hca(qp->path.hw.qp.dev), ERR2RST_QP,
-				.modifier = qp->path.hw.qp.num,
-				.op_modifier = MTHCA_FROM_ANY_STATE | MTHCA_NO_OUTBOX);
+	struct mthca_hca *hca;
+
+	if (qp->state == MTHCA_QP_RESET)
+		return;
+	hca = mthca_hca(qp->path.hw.qp.dev);
+	MTHCA_TAKE_BACK(hca, ERR2RST_QP, .out = hca->outbox_iova, .modifier = qp->path.hw.qp.num,
+			.op_modifier = MTHCA_FROM_ANY_STATE);
 	qp->state = MTHCA_QP_RESET;
 }
 

@@ -33,7 +33,16 @@ def _t6_commands(name: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
     yield " ".join(words), fields
 
 
+INFINIHOST_CHOICES = ("service", "attribute")
+
+
+def _infinihost_commands(_name: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
+    yield " ".join(f"{key}={fields[key]}" for key in INFINIHOST_CHOICES if key in fields), fields
+
+
 DIALECTS = {
+    "infinihost": Dialect("mthca.md", sources=("hcr",), ordered=("hcr",),
+                          commands=_infinihost_commands),
     "t6": Dialect("cxgb4.md", sources=("mbox", "ctrl", "ofld", "eth"), ordered=("mbox", "ofld"),
                   commands=_t6_commands),
 }

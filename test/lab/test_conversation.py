@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import conversation
-from cards import CARDS, Bench
+from cards import CARDS, PINGPONG_LISTENS, Bench
 from conversation import Dialect
 from dialects import DIALECTS
 
@@ -21,18 +21,29 @@ PORT = 7174
 def as_linux(bench):
     ports = [bench.linux(slot, ip) for slot, ip in enumerate(ADDRESSES)]
     bench.route_over_the_wire(*ports)
-    for ip in ADDRESSES:
-        bench.run_pair(f"rping -s -a {ip} -p {PORT} -C 2", f"rping -c -a {ip} -p {PORT} -C 2")
+    if bench.kind.ethernet:
+        for ip in ADDRESSES:
+            bench.run_pair(f"rping -s -a {ip} -p {PORT} -C 2", f"rping -c -a {ip} -p {PORT} -C 2")
+    else:
+        for program, (server, client) in (("ib_read_lat -F -n 5", ports),
+                                          ("ibv_ud_pingpong -n 2", reversed(ports))):
+            bench.run_pair(f"{program} -d {server.device}",
+                           f"{program} -d {client.device} 127.0.0.1", listens=PINGPONG_LISTENS)
     bench.unload()
 
 
 def as_pmd(bench):
-    perf = [f"rnic-perf -l {slot} --file-prefix {slot} -a {bench.vfio(slot)},class=rdma,ip={ip}/24 "
-            "-- read_lat --iters 2 --warmup 0" for slot, ip in enumerate(ADDRESSES)]
-    for slot, ip in enumerate(ADDRESSES):
-        server = bench.guest.start(f"{perf[slot]} --listen :{PORT} &>/tmp/served{slot}")
+    """Cards with no IP address swap endpoints over loopback, and UD gets a turn too."""
+    ethernet = bench.kind.ethernet
+    bench.guest.check("ip link set lo up")
+    perf = [f"rnic-perf -l {slot} --file-prefix {slot} -a {bench.vfio(slot)},class=rdma"
+            f"{f',ip={ip}/24' if ethernet else ''} --" for slot, ip in enumerate(ADDRESSES)]
+    for slot, test in enumerate(["read_lat", "read_lat" if ethernet else "send_lat --type ud"]):
+        test += " --iters 2 --warmup 0"
+        server = bench.guest.start(f"{perf[slot]} {test} --listen :{PORT} &>/tmp/served{slot}")
         bench.wait_for(f"grep -qs listening /tmp/served{slot}")
-        bench.guest.check(f"{perf[1 - slot]} --connect {ip}:{PORT}")
+        bench.guest.check(f"{perf[1 - slot]} {test} --connect "
+                          f"{ADDRESSES[slot] if ethernet else '127.0.0.1'}:{PORT}")
         assert server.wait().returncode == 0
 
 
