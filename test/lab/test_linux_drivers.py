@@ -31,7 +31,8 @@ class Pair(Bench):
         before = [len(card.log()) for card in cards]
         outputs = self.run_pair(server, client, **options)
         for card, start in zip(cards, before):
-            assert re.search(r"^[sr]q ", card.log()[start:], re.M), "a card was given no WQE"
+            # The target of a READ that connected out of band has a QP, but no WQE.
+            assert re.search(r"^([sr]q|hcr INIT2RTR_QP) ", card.log()[start:], re.M), "an idle card"
         return outputs
 
     def rping(self, to, slots=(0, 1)):
