@@ -57,7 +57,6 @@ enum irdma_hmc_object {
 
 /* A segment is one block of 2 MiB, or a page of 512 addresses of pages with bit 0 set. */
 #define IRDMA_HMC_DIRECT_BP_SIZE 0x200000
-#define IRDMA_HMC_PAGED_BP_SIZE  4096
 #define IRDMA_HMC_PD_CNT_IN_SD   512
 #define IRDMA_HMC_PD_VALID       1
 

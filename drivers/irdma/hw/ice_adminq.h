@@ -91,7 +91,6 @@ enum ice_adminq_opc {
 	ICE_AQC_OPC_GET_PKG_INFO_LIST = 0x0c43,
 };
 
-#define ICE_AQC_VER_FW_BUILD  IRDMA_U32(20)
 #define ICE_AQC_VER_FW_MAJOR  IRDMA_U8(25)
 #define ICE_AQC_VER_FW_MINOR  IRDMA_U8(26)
 #define ICE_AQC_VER_FW_PATCH  IRDMA_U8(27)
@@ -110,9 +109,7 @@ enum ice_adminq_opc {
 #define ICE_AQC_RES_TIMEOUT     IRDMA_U32(20) /* ms */
 #define ICE_AQC_RES_STATUS      IRDMA_U16(28)
 #define ICE_RES_ID_NVM          1
-#define ICE_RES_ID_CHNG_LOCK    3
 #define ICE_RES_ID_GLBL_LOCK    4
-#define ICE_RES_ACCESS_READ     1
 #define ICE_RES_ACCESS_WRITE    2
 #define ICE_AQ_RES_GLBL_SUCCESS 0
 #define ICE_AQ_RES_GLBL_IN_PROG 1
@@ -121,9 +118,7 @@ enum ice_adminq_opc {
 #define ICE_AQC_CAPS_COUNT IRDMA_U32(20)
 #define ICE_CAP_SIZE       32
 #define ICE_CAP_ID         IRDMA_U16(0)
-#define ICE_CAP_MAJOR_VER  IRDMA_U8(2)
 #define ICE_CAP_NUMBER     IRDMA_U32(4)
-#define ICE_CAP_LOGICAL_ID IRDMA_U32(8)
 #define ICE_CAP_PHYS_ID    IRDMA_U32(12) /* the function's first queue or vector */
 
 enum ice_cap {
@@ -141,7 +136,6 @@ enum ice_cap {
 #define ICE_AQC_NVM_OFFSET     IRDMA_BITS(16, 23, 0)
 #define ICE_AQC_NVM_LAST_CMD   IRDMA_BIT(19, 0)
 #define ICE_AQC_NVM_FLASH_ONLY IRDMA_BIT(19, 7) /* not the shadow RAM */
-#define ICE_AQC_NVM_MODULE     IRDMA_U16(20)
 #define ICE_AQC_NVM_LENGTH     IRDMA_U16(22)
 
 /* Addresses are in network order here. */
@@ -161,7 +155,6 @@ enum ice_cap {
 #define ICE_PHY_CAPS_SIZE       560
 #define ICE_PHY_CFG_SIZE        24
 #define ICE_PHY_TYPE_LOW        IRDMA_U64(0)
-#define ICE_PHY_TYPE_HIGH       IRDMA_U64(8)
 #define ICE_PHY_CAPS            IRDMA_U8(16)
 #define ICE_PHY_EN_LINK         IRDMA_BIT(16, 3)
 #define ICE_PHY_AUTO_LINK_UPDT  IRDMA_BIT(16, 5) /* SET_PHY_CFG */
@@ -195,7 +188,6 @@ enum ice_cap {
 #define ICE_PFC_VLAN_BASED       1
 #define ICE_PFC_DSCP_BASED       2
 #define ICE_AQC_LLDP_COMMAND     IRDMA_U8(16)
-#define ICE_AQC_LOCAL_MIB_TYPE   IRDMA_U8(16)
 #define ICE_AQC_LOCAL_MIB_LENGTH IRDMA_U16(18)
 
 #endif

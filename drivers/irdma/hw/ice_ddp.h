@@ -43,11 +43,9 @@
 #define ICE_SID_METADATA       1
 
 /* The metadata section, with which an entry of GET_PKG_INFO_LIST begins too. */
-#define ICE_META_VER       IRDMA_U32(0)
-#define ICE_META_NAME_AT   4
-#define ICE_META_NAME_SIZE 28
-#define ICE_META_TRACK_ID  IRDMA_U32(32)
-#define ICE_META_SIZE      36
+#define ICE_META_VER     IRDMA_U32(0)
+#define ICE_META_NAME_AT 4
+#define ICE_META_SIZE    36
 
 #define ICE_AQC_DOWNLOAD_PKG_LAST_BUF IRDMA_BIT(16, 0)
 

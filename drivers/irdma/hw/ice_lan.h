@@ -23,19 +23,17 @@
 #define ICE_RLAN_CTX_PREFENA    IRDMA_SPAN(201, 1)
 
 /* A transmit queue's, in ADD_TXQS. */
-#define ICE_TLAN_CTX_BASE                IRDMA_SPAN(0, 57)
-#define ICE_TLAN_CTX_PORT_NUM            IRDMA_SPAN(57, 3)
-#define ICE_TLAN_CTX_CGD_NUM             IRDMA_SPAN(60, 5)
-#define ICE_TLAN_CTX_PF_NUM              IRDMA_SPAN(65, 3)
-#define ICE_TLAN_CTX_VMVF_TYPE           IRDMA_SPAN(78, 2)
-#define ICE_TLAN_CTX_SRC_VSI             IRDMA_SPAN(80, 10)
-#define ICE_TLAN_CTX_TSYN_ENA            IRDMA_SPAN(90, 1)
-#define ICE_TLAN_CTX_INTERNAL_USAGE_FLAG IRDMA_SPAN(91, 1)
-#define ICE_TLAN_CTX_QLEN                IRDMA_SPAN(135, 13)
-#define ICE_TLAN_CTX_TSO_ENA             IRDMA_SPAN(152, 1)
-#define ICE_TLAN_CTX_TSO_QNUM            IRDMA_SPAN(153, 11)
-#define ICE_TLAN_CTX_LEGACY_INT          IRDMA_SPAN(164, 1)
-#define ICE_TLAN_CTX_VMVF_TYPE_PF        2
+#define ICE_TLAN_CTX_BASE         IRDMA_SPAN(0, 57)
+#define ICE_TLAN_CTX_PORT_NUM     IRDMA_SPAN(57, 3)
+#define ICE_TLAN_CTX_PF_NUM       IRDMA_SPAN(65, 3)
+#define ICE_TLAN_CTX_VMVF_TYPE    IRDMA_SPAN(78, 2)
+#define ICE_TLAN_CTX_SRC_VSI      IRDMA_SPAN(80, 10)
+#define ICE_TLAN_CTX_TSYN_ENA     IRDMA_SPAN(90, 1)
+#define ICE_TLAN_CTX_QLEN         IRDMA_SPAN(135, 13)
+#define ICE_TLAN_CTX_TSO_ENA      IRDMA_SPAN(152, 1)
+#define ICE_TLAN_CTX_TSO_QNUM     IRDMA_SPAN(153, 11)
+#define ICE_TLAN_CTX_LEGACY_INT   IRDMA_SPAN(164, 1)
+#define ICE_TLAN_CTX_VMVF_TYPE_PF 2
 
 /* A receive descriptor as software gives it, with the rest zero. */
 #define ICE_RX_DESC_SIZE 32

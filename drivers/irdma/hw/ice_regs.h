@@ -19,7 +19,6 @@
 #define PFGEN_CTRL_PFSWR     IRDMA_BIT(0, 0)
 #define GLGEN_RSTAT          0x0b8188
 #define GLGEN_RSTAT_DEVSTATE IRDMA_BITS(0, 1, 0)
-#define GLGEN_RTRIG          0x0b8190
 #define GLNVM_ULD            0x0b6008
 #define GLNVM_ULD_RESET_DONE 0x33b
 #define GLNVM_ULD_PE_DONE    0x400
@@ -52,7 +51,6 @@
 #define GLINT_DYN_CTL_CLEARPBA   IRDMA_BIT(0, 1)
 #define GLINT_DYN_CTL_SWINT_TRIG IRDMA_BIT(0, 2)
 #define GLINT_DYN_CTL_ITR_INDX   IRDMA_BITS(0, 4, 3)
-#define GLINT_DYN_CTL_WB_ON_ITR  IRDMA_BIT(0, 30)
 #define GLINT_DYN_CTL_INTENA_MSK IRDMA_BIT(0, 31) /* leave INTENA as it is */
 
 #define QINT_TQCTL(queue)     (0x140000 + 4 * (queue))
@@ -66,7 +64,6 @@
 
 #define PFINT_OICR_ENA        0x16c900
 #define PFINT_OICR            0x16ca00 /* reading clears it */
-#define PFINT_OICR_MAL_DETECT IRDMA_BIT(0, 19)
 #define PFINT_OICR_GRST       IRDMA_BIT(0, 20)
 #define PFINT_OICR_HMC_ERR    IRDMA_BIT(0, 26)
 #define PFINT_OICR_PE_CRITERR IRDMA_BIT(0, 28)

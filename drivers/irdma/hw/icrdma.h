@@ -16,7 +16,6 @@
 #define PFPE_CCQPLOW      0x50a080 /* written last; address 0 destroys the CQP */
 #define PFPE_CCQPHIGH     0x50a100
 #define PFPE_CQPERRCODES  0x50a200
-#define PFHMC_PDINV       0x520300
 #define GLPE_CRITERR      0x534000
 #define GLPE_CPUSTATUS(n) (0x50ba5c + 4 * (n))
 #define GLPCI_LBARCTRL    0x09de74

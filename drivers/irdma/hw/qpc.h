@@ -15,8 +15,6 @@
 #define IRDMAQPC_RQWQESIZE        IRDMA_BITS(0, 9, 8) /* log2 of a receive's quanta */
 #define IRDMAQPC_ERR_RQ_IDX_VALID IRDMA_BIT(0, 19)
 #define IRDMAQPC_PDIDXHI          IRDMA_BITS(0, 21, 20)
-#define IRDMAQPC_DC_TCP_EN        IRDMA_BIT(0, 25)
-#define IRDMAQPC_PMENA            IRDMA_BIT(0, 47)
 #define IRDMAQPC_SQADDR           IRDMA_U64(8) /* with IRDMA_CQPSQ_QP_VQ, a PBLE's index */
 #define IRDMAQPC_RQADDR           IRDMA_U64(16)
 #define IRDMAQPC_TTL              IRDMA_BITS(24, 7, 0)
@@ -47,7 +45,6 @@
 #define IRDMAQPC_RTOMIN           IRDMA_BITS(128, 63, 57)
 #define IRDMAQPC_TXCQNUM          IRDMA_BITS(136, 18, 0)
 #define IRDMAQPC_RXCQNUM          IRDMA_BITS(136, 50, 32)
-#define IRDMAQPC_STAT_INDEX       IRDMA_BITS(144, 6, 0)
 #define IRDMAQPC_MACADDRESS_AT    154 /* our own */
 #define IRDMAQPC_ORDSIZE          IRDMA_BITS(160, 7, 0)
 #define IRDMAQPC_IRDSIZE          IRDMA_BITS(160, 18, 16)
@@ -58,10 +55,7 @@
 #define IRDMAQPC_BINDEN           IRDMA_BIT(160, 23)
 #define IRDMAQPC_FASTREGEN        IRDMA_BIT(160, 24)
 #define IRDMAQPC_PRIVEN           IRDMA_BIT(160, 25) /* key 0 names bus addresses */
-#define IRDMAQPC_USESTATSINSTANCE IRDMA_BIT(160, 26)
-#define IRDMAQPC_TIMELYENABLE     IRDMA_BIT(160, 27)
 #define IRDMAQPC_FW_CC_ENABLE     IRDMA_BIT(160, 28)
-#define IRDMAQPC_RCVNOICRC        IRDMA_BIT(160, 31)
 #define IRDMAQPC_QPCOMPCTX        IRDMA_U64(168)
 #define IRDMAQPC_QSHANDLE         IRDMA_BITS(176, 25, 16)
 #define IRDMAQPC_LOCAL_IPADDR_AT  184
