@@ -40,8 +40,8 @@ IRDMA = frozenset("rc ud read send_imm write_imm cq_wakeup solicited connect con
 IRDMA_DEVIATIONS = (
     Deviation("write_imm.* error.rnr_write_imm remote_key.edges remote_key.one_right "
               "random.program", r"\(recv_write_imm \d+, success\) but got \(recv \d+, success\)",
-              "The provider of rdma-core 44 reports a WRITE with immediate as a plain receive. That "
-              "of 65 decodes the same CQE (`providers/irdma/uverbs.c`).", is_race=True),
+              "The provider of rdma-core 44 reports a WRITE with immediate as a plain receive. "
+              "That of 65 decodes the same CQE (`providers/irdma/uverbs.c`).", is_race=True),
     Deviation("error.rnr_retry_[02]", r"got \(send 1, device failure\)",
               "The provider of rdma-core 44 does not know the kernel's code for it, "
               "`FLUSH_RNR_RETRY_EXC_ERR`, which that of 65 does.", is_race=True),

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * The DDP package. The model has no parser to program, so it needs only the section that names a
- * package, and it can write one that has nothing else. Silicon needs Intel's.
+ * package, and it can write one that has little else. Silicon needs Intel's.
  */
 
 #include <stdio.h>
@@ -10,17 +10,60 @@
 #define PACKAGE_NAME "rnic-emu stub"
 #define COUNT_SIZE   sizeof(uint32_t)
 
-/* One segment with no devices, no flash versions and one buffer. */
+/* One segment with no devices, no flash versions and two buffers. */
+#define BUFFERS      2
 #define SEGMENT_AT   (ICE_PKG_SEG_OFFSET_AT + sizeof(uint32_t))
 #define BUFFER_AT    (SEGMENT_AT + ICE_SEG_HEADER_SIZE + 3 * COUNT_SIZE)
-#define METADATA_AT  (ICE_BUF_SECTIONS_AT + ICE_SECTION_ENTRY_SIZE) /* in the buffer */
-#define PACKAGE_SIZE (BUFFER_AT + ICE_PKG_BUF_SIZE)
+#define PACKAGE_SIZE (BUFFER_AT + (size_t)BUFFERS * ICE_PKG_BUF_SIZE)
+
+/* Adds the next of a buffer's `count` sections, and returns its bytes. */
+static uint8_t *
+add_section(uint8_t *buffer, size_t count, uint32_t type, size_t size)
+{
+	size_t index = irdma_get(buffer, ICE_BUF_SECTION_COUNT);
+	size_t at = index == 0 ? ICE_BUF_SECTIONS_AT + count * ICE_SECTION_ENTRY_SIZE
+			       : irdma_get(buffer, ICE_BUF_DATA_END);
+	uint8_t *entry = buffer + ICE_BUF_SECTIONS_AT + index * ICE_SECTION_ENTRY_SIZE;
+
+	irdma_put(entry, ICE_SECTION_TYPE, type);
+	irdma_put(entry, ICE_SECTION_OFFSET, at);
+	irdma_put(entry, ICE_SECTION_SIZE, size);
+	irdma_put(buffer, ICE_BUF_SECTION_COUNT, index + 1);
+	irdma_put(buffer, ICE_BUF_DATA_END, RTE_ALIGN_CEIL(at + size, sizeof(uint32_t)));
+	return buffer + at;
+}
+
+static void
+name_package(uint8_t *buffer)
+{
+	uint8_t *metadata = add_section(buffer, 1, ICE_SID_METADATA, ICE_META_SIZE);
+
+	irdma_put(metadata, ICE_META_VER, ICE_PKG_SUPP_VER);
+	memcpy(metadata + ICE_META_NAME_AT, PACKAGE_NAME, sizeof(PACKAGE_NAME));
+}
+
+/*
+ * A buffer for the driver alone. Linux's udp_tunnel, which rxe needs, will not load beside an
+ * interface whose package has no entry for a tunnel's port.
+ */
+static void
+name_tunnel(uint8_t *buffer)
+{
+	static const char name[] = "TNL_VXLAN_PF0";
+	uint8_t *labels =
+		add_section(buffer, 2, ICE_SID_LBL_RXPARSER_TMEM, ICE_LABEL_SECTION_SIZE(1));
+	uint8_t *boosts =
+		add_section(buffer, 2, ICE_SID_RXPARSER_BOOST_TCAM, ICE_BOOST_SECTION_SIZE(1));
+
+	irdma_put(labels, IRDMA_U16(0), 1);
+	memcpy(labels + ICE_FIRST_LABEL_NAME_AT, name, sizeof(name));
+	irdma_put(boosts, IRDMA_U16(0), 1);
+}
 
 bool
 e810_write_package(struct emu_dev *dev, const char *path)
 {
 	uint8_t package[PACKAGE_SIZE] = {0}, *segment = package + SEGMENT_AT;
-	uint8_t *buffer = package + BUFFER_AT, *section = buffer + ICE_BUF_SECTIONS_AT;
 	FILE *file = fopen(path, "we");
 	bool written;
 
@@ -31,14 +74,9 @@ e810_write_package(struct emu_dev *dev, const char *path)
 	irdma_put(segment, ICE_SEG_FORMAT_VER, ICE_PKG_FMT_VER);
 	irdma_put(segment, ICE_SEG_SIZE, PACKAGE_SIZE - SEGMENT_AT);
 	memcpy(segment + ICE_SEG_NAME_AT, PACKAGE_NAME, sizeof(PACKAGE_NAME));
-	irdma_put(buffer - COUNT_SIZE, IRDMA_U32(0), 1);
-	irdma_put(buffer, ICE_BUF_SECTION_COUNT, 1);
-	irdma_put(buffer, ICE_BUF_DATA_END, METADATA_AT + ICE_META_SIZE);
-	irdma_put(section, ICE_SECTION_TYPE, ICE_SID_METADATA);
-	irdma_put(section, ICE_SECTION_OFFSET, METADATA_AT);
-	irdma_put(section, ICE_SECTION_SIZE, ICE_META_SIZE);
-	irdma_put(buffer + METADATA_AT, ICE_META_VER, ICE_PKG_SUPP_VER);
-	memcpy(buffer + METADATA_AT + ICE_META_NAME_AT, PACKAGE_NAME, sizeof(PACKAGE_NAME));
+	irdma_put(package + BUFFER_AT - COUNT_SIZE, IRDMA_U32(0), BUFFERS);
+	name_package(package + BUFFER_AT);
+	name_tunnel(package + BUFFER_AT + ICE_PKG_BUF_SIZE);
 
 	written = file != NULL && fwrite(package, sizeof(package), 1, file) == 1;
 	if (file != NULL && fclose(file) == 0 && written)

@@ -163,8 +163,8 @@ void e810_reset_function(struct e810 *card);
 
 /* regs.c */
 void e810_regs_preset(struct e810 *card);
-uint64_t e810_bar_read(void *card, unsigned int bar, uint64_t offset, unsigned int size);
-void e810_bar_write(void *card, unsigned int bar, uint64_t offset, unsigned int size,
+uint64_t e810_bar_read(void *opaque, unsigned int bar, uint64_t offset, unsigned int size);
+void e810_bar_write(void *opaque, unsigned int bar, uint64_t offset, unsigned int size,
 		    uint64_t value);
 /* Raises the vector that the register at `control` gives a cause. */
 void e810_interrupt(struct e810 *card, uint32_t control);
@@ -213,7 +213,7 @@ bool e810_start_txq(struct e810 *card, struct e810_txq *txq, const uint8_t *cont
 void e810_ring_txq(struct e810 *card, unsigned int queue, uint32_t tail);
 /* Returns the new value of QRX_CTRL. */
 uint32_t e810_control_rxq(struct e810 *card, unsigned int queue, uint32_t control);
-void e810_receive(void *card, const uint8_t *frame, size_t length);
+void e810_receive(void *opaque, const uint8_t *frame, size_t length);
 
 /* roce.c */
 bool e810_start_rdma(struct e810 *card, uint64_t cqp_context);

@@ -101,7 +101,7 @@ enable_link(struct e810 *card, bool enabled)
 {
 	bool was_up = e810_has_link(card);
 
-	irdma_put(card->board.phy, ICE_PHY_EN_LINK, enabled);
+	irdma_put(card->board.phy, ICE_PHY_EN_LINK, enabled ? 1 : 0);
 	announce_link(card, was_up);
 	return ICE_AQ_RC_OK;
 }

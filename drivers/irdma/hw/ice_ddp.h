@@ -47,6 +47,13 @@
 #define ICE_META_NAME_AT 4
 #define ICE_META_SIZE    36
 
+/* Both sections begin with a count of 2 bytes. A label's value is a boost entry's address. */
+#define ICE_SID_RXPARSER_BOOST_TCAM   56
+#define ICE_BOOST_SECTION_SIZE(count) (4 + 88 * (count))
+#define ICE_SID_LBL_RXPARSER_TMEM     0x80000018
+#define ICE_LABEL_SECTION_SIZE(count) (2 + 66 * (count))
+#define ICE_FIRST_LABEL_NAME_AT       4
+
 #define ICE_AQC_DOWNLOAD_PKG_LAST_BUF IRDMA_BIT(16, 0)
 
 #define ICE_PKG_INFO_COUNT     IRDMA_U32(0)
