@@ -36,6 +36,8 @@ irdma_await(struct irdma_card *card, uint32_t reg, uint32_t mask, uint32_t value
 			return rnic_hw_fail_absent(&card->hw);
 		if ((seen & mask) == value)
 			return 0;
+		if (card->chip->check(card) < 0)
+			return -EIO;
 		if (late)
 			return give_up(card, purpose);
 		rnic_hw_pause(&pause_us);
@@ -89,6 +91,13 @@ look_in_cq(struct irdma_card *card, uint32_t index, struct irdma_command *comman
 	return 1;
 }
 
+/* The command that makes CQ 0 already ends there, unless it fails. */
+static bool
+ends_in_cq(const struct irdma_card *card, uint32_t tail)
+{
+	return card->has_ccq || (card->ccq.dma.addr && !IRDMA_GET(IRDMA_CQPTAIL_CQP_OP_ERR, tail));
+}
+
 static uint32_t
 post(struct irdma_card *card, const struct irdma_command *command)
 {
@@ -127,8 +136,8 @@ irdma_run(struct irdma_card *card, enum irdma_cqp_op opcode, struct irdma_comman
 
 		if (tail == UINT32_MAX)
 			return rnic_hw_fail_absent(&card->hw);
-		ret = card->has_ccq ? look_in_cq(card, index, command, &outcome)
-				    : look_in_registers(card, index, tail, &outcome);
+		ret = ends_in_cq(card, tail) ? look_in_cq(card, index, command, &outcome)
+					     : look_in_registers(card, index, tail, &outcome);
 		if (ret > 0)
 			break;
 		ret = ret ?: card->chip->check(card);

@@ -34,10 +34,12 @@ make_tables(struct irdma_card *card)
 static int
 make_ccq(struct irdma_card *card)
 {
+	int ret;
+
 	card->ccq.path.hw.cq = (struct rnic_cq){.dev = &card->hw.dev, .depth = CCQ_DEPTH};
-	/* The command that makes it already completes there. */
-	card->has_ccq = true;
-	return irdma_cq_create_numbered(&card->ccq, 0);
+	ret = irdma_cq_create_numbered(&card->ccq, 0);
+	card->has_ccq = ret == 0;
+	return ret;
 }
 
 static int

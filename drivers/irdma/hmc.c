@@ -178,23 +178,18 @@ lend_segments(struct irdma_card *card, uint32_t first)
 	uint32_t count = card->hmc.length / IRDMA_HMC_DIRECT_BP_SIZE;
 	int ret = 0;
 
-	for (uint32_t done = 0; ret == 0 && done < count;) {
+	for (uint32_t i = 0; ret == 0 && i < count; i++) {
+		uint64_t iova = card->hmc.iova + (uint64_t)i * IRDMA_HMC_DIRECT_BP_SIZE;
 		struct irdma_command command = {0};
 
 		irdma_put(&command, IRDMA_CQPSQ_HMCFNID, card->function);
-		for (int i = 0; i < IRDMA_UPESD_INLINE && done < count; i++, done++) {
-			void *entry = RTE_PTR_ADD(&command, IRDMA_UPESD_OFFSET(i));
-			uint64_t iova = card->hmc.iova + (uint64_t)done * IRDMA_HMC_DIRECT_BP_SIZE;
-
-			irdma_put(entry, IRDMA_PFHMC_SDCMD_PMSDIDX, first + done);
-			irdma_put(entry, IRDMA_PFHMC_SDCMD_PMSDPARTSEL, 1);
-			irdma_put(entry, IRDMA_PFHMC_SDCMD_PMSDWR, 1);
-			irdma_put(entry, IRDMA_CQPSQ_UPESD_ENTRY_VALID, i != 0);
-			irdma_put(entry, IRDMA_PFHMC_SDDATALOW_PMSDVALID, 1);
-			irdma_put(entry, IRDMA_PFHMC_SDDATALOW_PMSDTYPE, 1);
-			irdma_put(entry, IRDMA_PFHMC_SDDATALOW_PMSDBPCOUNT, IRDMA_HMC_PD_CNT_IN_SD);
-			irdma_put(entry, IRDMA_PFHMC_SDDATA_PAGE, iova >> IRDMA_HW_PAGE_SHIFT);
-		}
+		irdma_put(&command, IRDMA_PFHMC_SDCMD_PMSDIDX, first + i);
+		irdma_put(&command, IRDMA_PFHMC_SDCMD_PMSDPARTSEL, 1);
+		irdma_put(&command, IRDMA_PFHMC_SDCMD_PMSDWR, 1);
+		irdma_put(&command, IRDMA_PFHMC_SDDATALOW_PMSDVALID, 1);
+		irdma_put(&command, IRDMA_PFHMC_SDDATALOW_PMSDTYPE, 1);
+		irdma_put(&command, IRDMA_PFHMC_SDDATALOW_PMSDBPCOUNT, IRDMA_HMC_PD_CNT_IN_SD);
+		irdma_put(&command, IRDMA_PFHMC_SDDATA_PAGE, iova >> IRDMA_HW_PAGE_SHIFT);
 		ret = irdma_run(card, IRDMA_CQP_OP_UPDATE_PE_SDS, &command,
 				"take memory for contexts");
 	}

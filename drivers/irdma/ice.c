@@ -4,12 +4,9 @@
 
 #include "ice.h"
 
-#include "base/addr.h"
-#include "hw/ice_lan.h"
 #include "hw/icrdma.h"
 
 #define DEFAULT_MTU        1500
-#define MAX_MTU            (ICE_MAX_FRAME_SIZE - RNIC_ETH_SIZE - 2 * RNIC_VLAN_SIZE - 4)
 #define DEFAULT_TIMEOUT_MS 15000
 #define MAX_TIMEOUT_MS     600000
 #define DEFAULT_QPS        4096
@@ -65,11 +62,6 @@ read_args(struct ice_card *ice, const struct rnic_devargs *args)
 	if (ret < 0)
 		return ret;
 	net->mtu = net->mtu ?: DEFAULT_MTU;
-	if (net->mtu > MAX_MTU || !rnic_roce_path_mtu(net->mtu, rnic_addr_is_ipv4(&net->ip)))
-		return ICE_FAIL(
-			ice, EINVAL,
-			"mtu=%u, but the card takes at most %d, and RoCE needs 256 and its headers",
-			net->mtu, MAX_MTU);
 	if (ice->pfc != ICE_NO_PFC && !rnic_devargs_text(args, "dscp"))
 		net->dscp = ice->pfc << 3;
 	if (ice->pfc != ICE_NO_PFC && net->dscp >> 3 != ice->pfc)
@@ -88,6 +80,8 @@ check_registers(struct irdma_card *card)
 
 	if (causes == UINT32_MAX)
 		return rnic_hw_fail_absent(&card->hw);
+	if (!ice_card(card)->has_adminq)
+		return 0; /* they are from before our reset */
 	if (causes & IRDMA_MASK(PFINT_OICR_GRST))
 		return rnic_hw_fail(&card->hw,
 				    "the whole card is being reset; probe the device again");

@@ -44,6 +44,7 @@ ice_try(struct ice_card *ice, enum ice_adminq_opc opcode, struct ice_command *co
 	}
 	ring->next = (ring->next + 1) % ENTRIES;
 	ice_write(ice, PF_FW_ATQT, ring->next);
+	ice_common(ice)->counters.commands++;
 	/* The read that sees the head move comes before those of the answer. */
 	ret = irdma_await(ice_common(ice), PF_FW_ATQH, UINT32_MAX, ring->next, purpose);
 	if (ret < 0)

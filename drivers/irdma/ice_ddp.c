@@ -12,7 +12,7 @@
 #include "ice.h"
 
 #define MAX_FILE_SIZE   (16 << 20) /* Intel's have about 1 MiB */
-#define LOCK_TIMEOUT_MS 3000       /* as Linux asks */
+#define LOCK_TIMEOUT_MS 5000       /* as Linux asks */
 #define COUNT_FIELD     IRDMA_U32(0)
 
 #define PACKAGE_CURE                                                                          \

@@ -25,7 +25,9 @@ reset(struct ice_card *ice)
 		return ret;
 	card->function = IRDMA_GET(PF_FUNC_RID_FUNC_NUM, ice_read(ice, PF_FUNC_RID));
 	ice_write(ice, PFGEN_CTRL, ice_read(ice, PFGEN_CTRL) | request);
-	return irdma_await(card, PFGEN_CTRL, request, 0, "reset its function");
+	/* The check also clears the causes that an earlier driver has left. */
+	return irdma_await(card, PFGEN_CTRL, request, 0, "reset its function")
+		       ?: card->chip->check(card);
 }
 
 static int

@@ -21,11 +21,12 @@
 
 #define IRDMA_FIRST_CQ_ID 3 /* as Linux, which keeps the others for itself */
 
-#define IRDMA_COUNTERS(X)                                                                    \
-	X(commands)                                                                          \
-	X(async_events)                                                                      \
-	X(cq_notifications) X(frames_sent) X(frames_received) X(frames_dropped) X(mads_sent) \
-		X(mads_received) X(mads_dropped)
+#define IRDMA_COUNTERS(X)   \
+	X(commands)         \
+	X(async_events)     \
+	X(cq_notifications) \
+	X(frames_sent)      \
+	X(frames_received) X(frames_dropped) X(mads_sent) X(mads_received) X(mads_dropped)
 
 struct irdma_card;
 struct irdma_qp;

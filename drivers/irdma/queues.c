@@ -5,8 +5,6 @@
 #include "hw/qpc.h"
 #include "irdma.h"
 
-#define MAX_READ_THRESHOLD 255 /* as Linux */
-
 static struct irdma_doorbells
 doorbells_of(const struct irdma_card *card)
 {
@@ -45,7 +43,7 @@ irdma_cq_create_numbered(struct irdma_cq *cq, uint32_t id)
 	command = cq_command(card, cq);
 	irdma_put(&command, IRDMA_CQPSQ_Q_ADDR, cq->dma.iova);
 	irdma_put(&command, IRDMA_CQPSQ_CQ_SHADOW_READ_THRESHOLD,
-		  RTE_MIN(slots / 2, (uint32_t)MAX_READ_THRESHOLD));
+		  RTE_MIN(slots / 2, IRDMA_MAX(IRDMA_CQPSQ_CQ_SHADOW_READ_THRESHOLD)));
 	irdma_put(&command, IRDMA_CQPSQ_CQ_CHKOVERFLOW, 1);
 	irdma_put(&command, IRDMA_CQPSQ_VSIIDX, card->vsi);
 	return irdma_run(card, IRDMA_CQP_OP_CREATE_CQ, &command, "make a CQ");

@@ -11,6 +11,7 @@
 #define CONGESTION_WINDOW 0x400
 #define ACK_CREDITS       0x1e
 #define MIN_TIMEOUT       5
+#define FIRST_RETRIES     2 /* until a connection says */
 #define LIMIT_SEQUENCE    0xffff
 
 static uint32_t
@@ -47,7 +48,6 @@ put_queues(void *context, const struct irdma_roce *roce, const struct irdma_qp *
 	irdma_put(context, IRDMAQPC_PDIDX, irdma_pd_id(base->pd));
 	irdma_put(context, IRDMAQPC_QPCOMPCTX, qp->serial);
 	irdma_put(context, IRDMAQPC_QSHANDLE, roce->qset_handle);
-	irdma_put(context, IRDMAQPC_ISQP1, is_gsi);
 	irdma_put(context, IRDMAQPC_PRIVEN, is_gsi);
 	irdma_put(context, IRDMAQPC_UDPRIVCQENABLE, is_gsi);
 }
@@ -140,9 +140,15 @@ irdma_roce_create_qp(struct irdma_qp *common)
 
 	common->type = datagram ? IRDMA_QP_TYPE_ROCE_UD : IRDMA_QP_TYPE_ROCE_RC;
 	qp->qkey = datagram ? base->conf.qkey : 0;
-	qp->agreed = (struct rnic_ib_agreement){.path = irdma_roce(base->dev)->path,
-						.send_psn = base->psn,
-						.mtu = base->dev->info.mtu};
+	qp->agreed = (struct rnic_ib_agreement){
+		.path = irdma_roce(base->dev)->path,
+		.send_psn = base->psn,
+		.mtu = base->dev->info.mtu,
+		.initiator_depth = base->dev->info.max_initiator_depth,
+		.responder_depth = base->dev->info.max_responder_depth,
+		.retry_count = FIRST_RETRIES,
+		.rnr_retry = FIRST_RETRIES,
+	};
 	ret = enter(qp, IRDMA_QP_STATE_IDLE, "make a QP");
 	if (ret < 0 || !datagram)
 		return ret;

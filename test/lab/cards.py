@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Sequence
 
-from devices import CXGB4
+from devices import CXGB4, E810
 from kernel_stacks import IB_MTHCA, IRDMA, IRDMA_DEVIATIONS, IW_CXGB4, IW_CXGB4_DEVIATIONS
 from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
@@ -56,7 +56,7 @@ CARDS = {
         harmless=(r"cxgb4/t[56](fw\.bin|-config\.txt)", r"wiki\.debian\.org/Firmware")),
     "e810": CardKind(
         driver="ice", modules=("ice", "irdma"), partner="e810", transport="InfiniBand",
-        pmd_caps=frozenset(), linux_caps=IRDMA, deviations=IRDMA_DEVIATIONS, roce=True,
+        pmd_caps=E810, linux_caps=IRDMA, deviations=IRDMA_DEVIATIONS, roce=True,
         max_inline=101, misreported=frozenset({"write_imm"}),
         # The card has no DCB or firmware log, and its stub package no tables for the flow director.
         harmless=(r"Error initializing DCB -95", r"DCB init failed", r"Flow director filters on",

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """How to read each emulated card's trace, for the comparison with Linux. A new card is an entry."""
 
-from typing import Iterator
+from typing import Callable, Iterator
 
 from conversation import Dialect, Fields
 
@@ -33,16 +33,19 @@ def _t6_commands(name: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
     yield " ".join(words), fields
 
 
-INFINIHOST_CHOICES = ("service", "attribute")
-
-
-def _infinihost_commands(_name: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
-    yield " ".join(f"{key}={fields[key]}" for key in INFINIHOST_CHOICES if key in fields), fields
+def _by_choice(*choices: str) -> Callable[[str, Fields], Iterator[tuple[str, Fields]]]:
+    """For a card with one command on a line, whose kinds those fields tell apart."""
+    def commands(_name: str, fields: Fields) -> Iterator[tuple[str, Fields]]:
+        yield " ".join(f"{key}={fields[key]}" for key in choices if key in fields), fields
+    return commands
 
 
 DIALECTS = {
     "infinihost": Dialect("mthca.md", sources=("hcr",), ordered=("hcr",),
-                          commands=_infinihost_commands),
+                          commands=_by_choice("service", "attribute")),
     "t6": Dialect("cxgb4.md", sources=("mbox", "ctrl", "ofld", "eth"), ordered=("mbox", "ofld"),
                   commands=_t6_commands),
+    "e810": Dialect("irdma.md", sources=("reg", "admin", "cqp", "eth"),
+                    ordered=("reg", "admin", "cqp"),
+                    commands=_by_choice("res_id", "recipe_id", "qptype", "nextiwstate", "nodeop")),
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from cards import CARDS, Bench, guest_launcher
-from selftest import Plan
+from selftest import Plan, Results
 from selftest_suite import Suite
 
 PMD_SLOT, LINUX_SLOT = 0, 1
@@ -22,6 +22,19 @@ INTERWORKING = ("connect.states", "connect.*_data", "connect.reject", "connect.n
                 "wakeup.solicited")
 # What kernel VFIO does differently from vfio-user: doorbells, and the mapping of memory.
 UNDER_VFIO = ("*.large", "queue.wrap", "queue.long_bursts", "memory", "wakeup", "device")
+
+ROCE_CARDS = [card for card in CARDS if CARDS[card].roce and CARDS[card].pmd_caps]
+WITH_SOFTWARE = """connect.private_data connect.reject close.by_connector send_imm.sizes
+    write_imm.sizes read.sizes endpoint.psn_wrap_write ud.reply remote_key.write_wrong_key""".split()
+# How each is set up on Linux's interface, named, and removed.
+SOFTWARE_PEERS = {
+    "rxe": ("modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0",
+            f"--vdev rnic_ibverbs0,dev=rxe0,ip={LINUX_IP}", "rdma link delete rxe0"),
+    "soft": ("ip link set eth0 promisc on",
+             "--vdev net_af_packet0,iface=eth0,framecnt=2048 "
+             "--vdev rnic_soft0,link=roce,ethdev=net_af_packet0,ip=192.0.2.3/24",
+             "ip link set eth0 promisc off"),
+}
 
 
 def devices(card):
@@ -107,6 +120,8 @@ def test_random_program_gives_the_same_results(benches, card):
 @pytest.mark.parametrize("victim", ["pmd", "linux"])
 @pytest.mark.parametrize("card", [card for card in CARDS if "connect" in CARDS[card].pmd_caps])
 def test_killed_peer_is_noticed(benches, card, victim):
+    if victim == "pmd" and CARDS[card].roce:
+        pytest.skip("on RoCE nothing tells a passive target that its peer's card has stopped")
     bench, named = benches(card), devices(card)
     survivor = "linux" if victim == "pmd" else "pmd"
     address = f"{PMD_IP if survivor == 'pmd' else LINUX_IP}:7000"
@@ -122,3 +137,33 @@ def test_killed_peer_is_noticed(benches, card, victim):
     assert client.wait().returncode == 128 + 9
     done = server.wait()
     assert done.returncode == 1 and re.search("peer|closed|reset", done.stderr), done.stderr
+
+
+@pytest.mark.parametrize("card", ROCE_CARDS)
+def test_perftest_under_rnic_run_meets_perftest_on_linux(benches, card):
+    bench = benches(card)
+    options = "-R -F -n 20"
+    _, output = bench.run_pair(
+        f"ib_write_bw {options}",
+        f"rnic-run --device {bench.address(PMD_SLOT)},ip={PMD_IP}/24 ib_write_bw {options} {LINUX_IP}")
+    assert re.search(r"^ 65536 +20 +\d", output, re.M), output
+
+
+@pytest.mark.parametrize("first", ["pmd", "peer"])
+@pytest.mark.parametrize("peer", SOFTWARE_PEERS)
+@pytest.mark.parametrize("card", ROCE_CARDS)
+def test_software_peers(benches, card, peer, first):
+    """Without its RDMA module, Linux's card is a plain NIC that carries the peer."""
+    bench = benches(card)
+    set_up, device, tear_down = SOFTWARE_PEERS[peer]
+    named = [devices(card)["pmd"], device]
+    plan = Plan(" ".join(named if first == "pmd" else reversed(named)) + " -- --light",
+                bench.kind.pmd_caps - {"mr_rebind", "qp_reset"})
+    bench.guest.check(f"set -e; rmmod {bench.kind.modules[-1]}; {set_up}")
+    try:
+        results = Results(plan, WITH_SOFTWARE, guest_launcher(bench.guest))
+    finally:
+        bench.guest.check(f"set -e; {tear_down}; modprobe {bench.kind.modules[-1]}")
+    assert not results.trouble, results.trouble
+    for case in WITH_SOFTWARE:
+        assert results.check_case(case) is None, case

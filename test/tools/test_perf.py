@@ -9,7 +9,8 @@ import shutil
 import pytest
 
 TESTS = [f"{op}_{kind}" for op in ("send", "write", "read", "atomic") for kind in ("lat", "bw")]
-DEVICES = {"shm": "", "iwarp": "--link iwarp", "roce": "--link roce", "t6": "--emulate t6"}
+DEVICES = {"shm": "", "iwarp": "--link iwarp", "roce": "--link roce", "t6": "--emulate t6",
+           "e810": "--emulate e810"}
 
 
 def refuse(constant):
@@ -34,15 +35,15 @@ def test_infiniband_ends_swap_endpoints_unasked(perf, arguments):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("test", TESTS)
 def test_every_test_moves_verified_data(perf, run, test, device):
-    if device == "t6" and test.startswith("atomic"):
-        assert "lacks the capability 'atomic'" in run("rnic-perf", test, "--emulate", "t6",
+    if device in ("t6", "e810") and test.startswith("atomic"):
+        assert "lacks the capability 'atomic'" in run("rnic-perf", test, "--emulate", device,
                                                       status=1).stderr
         return
     size = 8 if test.startswith("atomic") else 5001
     result, = perf(f"{test} {DEVICES[device]} --size {size} --iters 40 --depth 8 --verify")
     assert (result["test"], result["size"], result["messages"]) == (test, size, 40)
     assert result["verified"] is True
-    assert result["emulated"] is (device == "t6")
+    assert result["emulated"] is ("--emulate" in DEVICES[device])
     assert result["mmsg_per_s"] == pytest.approx(40 / result["seconds"] / 1e6)
     assert result["gbit_per_s"] == pytest.approx(result["mmsg_per_s"] * size * 8 / 1000)
     if test.endswith("_bw"):

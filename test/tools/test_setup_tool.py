@@ -114,9 +114,11 @@ def machine(setup, tmp_path, monkeypatch, capsys):
     return made
 
 
-def test_the_ids_come_from_the_library(setup):
+@pytest.mark.parametrize("vendor, device, pmd", [(0x1425, 0x6401, "cxgb4"),
+                                                 (0x8086, 0x1592, "irdma")])
+def test_the_ids_come_from_the_library(setup, vendor, device, pmd):
     assert [model.pmd for model in setup.supported_models()
-            if model.vendor == 0x1425 and 0x6401 in model.devices] == ["cxgb4"]
+            if model.vendor == vendor and device in model.devices] == [pmd]
 
 
 def test_status_gives_each_cure_and_changes_nothing(machine):

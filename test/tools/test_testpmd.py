@@ -11,7 +11,8 @@ import termios
 import pytest
 
 DEVICES = {"shm": "--link shm", "iwarp": "--link iwarp", "roce": "--link roce",
-           "t6": "--emulate t6", "infinihost": "--emulate infinihost"}
+           "t6": "--emulate t6", "e810": "--emulate e810",
+           "infinihost": "--emulate infinihost"}
 
 
 @pytest.fixture

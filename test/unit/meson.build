@@ -45,6 +45,7 @@ unit_tests = {
     'mbuf': [],
     'e810_card': [e810_host],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
+    'irdma_card': [on_card],
     'irdma_path': [irdma_rig],
     'irdma_sizes': [irdma_dep],
     'infinihost_card': [infinihost_host],

@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * The irdma PMD on emulated cards: each device argument, bad DDP packages, and cards that fail.
+ */
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <rte_common.h>
+
+#include "on_card.h"
+
+#define IP           "ip=192.0.2.1/24"
+#define PACKAGE_SIZE 4164
+
+static char package[] = "/tmp/rnic-ddp-XXXXXX";
+static char usual[128]; /* arguments */
+
+static int
+set_up(void **state)
+{
+	struct card card;
+
+	if (close(mkstemp(package)) != 0 || cards_set_up(state) != 0)
+		return -1;
+	snprintf(usual, sizeof(usual), IP ",qps=16,ddp=%s", package);
+	card_start(&card, "e810 --write-ddp %s", package);
+	return !card_stop(&card);
+}
+
+static int
+tear_down(void **state)
+{
+	unlink(package);
+	return cards_tear_down(state);
+}
+
+static int
+open_with(struct card *card, const char *args)
+{
+	char all[200];
+
+	snprintf(all, sizeof(all), "%s,ddp=%s", args, package);
+	return card_open(card, all);
+}
+
+static void
+a_card_opens_twice(void **state __rte_unused)
+{
+	struct card card;
+
+	card_start(&card, "e810");
+	assert_int_equal(open_with(&card, IP), 0);
+	assert_true(run_session(card.dev, card.dev));
+	assert_int_equal(card_counter(&card, "mads_dropped"), 0);
+	assert_int_equal(card_counter(&card, "async_events"), 0);
+	card_close(&card);
+	assert_int_equal(card_open(&card, usual), 0);
+	assert_true(run_session(card.dev, card.dev));
+	assert_true(card_stop(&card));
+}
+
+static void
+two_cards_connect_with_each_setting(void **state __rte_unused)
+{
+	static const char *const settings[][2] = {
+		{"ip=192.0.2.1,page_lists=on", "ip=192.0.2.2,qps=1"},
+		{"ip=192.0.2.1,vlan=7,dscp=46,mtu=9000", "ip=192.0.2.2,vlan=7,mtu=9000"},
+		{"ip=192.0.2.1,pfc=3,dcqcn=on", "ip=192.0.2.2,pfc=3,dscp=26,dcqcn=ON"},
+		{"ip=192.0.2.1,pfc=5,vlan=9", "ip=192.0.2.2,pfc=5,vlan=9"},
+		{"ip=2001:db8::1", "ip=2001:db8::2"},
+	};
+	struct card one, other;
+
+	card_start(&one, "e810");
+	card_start(&other, "e810");
+	for (size_t i = 0; i < RTE_DIM(settings); i++) {
+		assert_int_equal(open_with(&one, settings[i][0]), 0);
+		assert_int_equal(open_with(&other, settings[i][1]), 0);
+		if (!run_session(one.dev, other.dev) || !run_session(other.dev, one.dev))
+			fail_msg("%s: %s", settings[i][0], rnic_last_error());
+		card_close(&one);
+		card_close(&other);
+	}
+	assert_true(card_stop(&one));
+	assert_true(card_stop(&other));
+}
+
+static void
+wrong_arguments_name_their_cure(void **state __rte_unused)
+{
+	struct card card;
+
+	card_start(&card, "e810");
+	assert_fails(open_with(&card, IP ",mtu=9601"), EINVAL, "9600");
+	assert_fails(open_with(&card, IP ",pfc=8"), EINVAL, "pfc");
+	assert_fails(open_with(&card, IP ",pfc=3,dscp=46"), EINVAL, "use a DSCP from 24 to 31");
+	assert_fails(open_with(&card, IP ",dcqcn=perhaps"), EINVAL, "dcqcn");
+	assert_fails(open_with(&card, "qps=16"), EINVAL, "ip=");
+	assert_true(card_stop(&card));
+}
+
+static void
+rdma_that_is_switched_off_names_its_cure(void **state __rte_unused)
+{
+	struct card card;
+
+	card_start(&card, "e810 --no-rdma");
+	assert_fails(card_open(&card, usual), ENOTSUP,
+		     "RDMA is switched off on this board; turn RDMA on");
+	assert_true(card_stop(&card));
+}
+
+/* Opens the card with the first `length` bytes of the package, of which one is changed. */
+static int
+open_with_damage(struct card *card, size_t length, size_t at, uint8_t value)
+{
+	char path[] = "/tmp/rnic-ddp-XXXXXX", args[128];
+	FILE *file = fopen(package, "re");
+	uint8_t bytes[PACKAGE_SIZE];
+	int fd = mkstemp(path), ret;
+
+	assert_int_equal(fread(bytes, 1, sizeof(bytes), file), sizeof(bytes));
+	fclose(file);
+	bytes[at] = value;
+	assert_int_equal(write(fd, bytes, length), length);
+	close(fd);
+	snprintf(args, sizeof(args), IP ",ddp=%s", path);
+	ret = card_open(card, args);
+	unlink(path);
+	return ret;
+}
+
+static void
+a_missing_or_bad_package_names_its_cure(void **state __rte_unused)
+{
+	/* The top bytes of the version, of each count and offset, of the segment's type and size.
+	 */
+	static const size_t fields[] = {3, 7, 11, 15, 23, 59, 63, 67};
+	static const size_t lengths[] = {0, 3, 7, 11, 55, 67, PACKAGE_SIZE - 1};
+	struct card card;
+
+	card_start(&card, "e810");
+	if (access("/lib/firmware/intel/ice", F_OK) != 0 &&
+	    access("/lib/firmware/updates/intel/ice", F_OK) != 0)
+		assert_fails(card_open(&card, IP), ENOENT,
+			     "without a DDP package, and /lib/firmware has none; install");
+	assert_fails(card_open(&card, IP ",ddp=/nonexistent"), ENOENT, "firmware-misc-nonfree");
+	assert_fails(card_open(&card, IP ",ddp=/tmp"), EISDIR, "cannot read");
+	assert_fails(card_open(&card, IP ",ddp=/dev/zero"), EFBIG, "cannot read");
+	for (size_t i = 0; i < RTE_DIM(fields); i++)
+		assert_fails(open_with_damage(&card, PACKAGE_SIZE, fields[i], 0xff), EINVAL,
+			     "is not a DDP package");
+	for (size_t i = 0; i < RTE_DIM(lengths); i++)
+		assert_fails(open_with_damage(&card, lengths[i], 0, 1), EINVAL,
+			     "is not a DDP package");
+	assert_fails(open_with_damage(&card, PACKAGE_SIZE, 71, 0xff), EINVAL,
+		     "the firmware refused the DDP package");
+	assert_fails(open_with_damage(&card, PACKAGE_SIZE, 81, 9), ENOTSUP, "runs DDP package 1.9");
+	assert_true(card_stop(&card));
+}
+
+static void
+any_command_may_fail(void **state __rte_unused)
+{
+	static const char *const deaths[] = {"timeout", "fatal", "remove"};
+	/* Closing takes sixteen more. */
+	unsigned int commands = count_in_session("e810", usual, "commands"), failures = 0;
+
+	for (unsigned int at = 1; at <= commands + 16; at++) {
+		failures += card_survives("e810", usual, "error", "command", at);
+		if (at % 4 == 0)
+			card_survives("e810", usual, deaths[at / 4 % RTE_DIM(deaths)], "command",
+				      at);
+	}
+	assert_in_range(failures, commands / 2, commands);
+}
+
+static void
+the_card_may_die_during_any_request(void **state __rte_unused)
+{
+	for (unsigned int at = 1; at <= 3 + SESSION_REQUESTS; at += 3)
+		assert_true(
+			card_survives("e810", usual, at % 2 ? "fatal" : "remove", "request", at));
+}
+
+static void
+a_corrupt_cqe_is_noticed(void **state __rte_unused)
+{
+	/* The first six are the connection manager's. */
+	for (unsigned int at = 1; at <= 6 + 2 * SESSION_REQUESTS; at += 5)
+		assert_true(card_survives("e810", usual, "corrupt-cqe", "cqe", at));
+}
+
+static void
+an_idle_card_is_watched(void **state __rte_unused)
+{
+	struct card card;
+
+	card_start(&card, "e810");
+	assert_int_equal(card_open(&card, usual), 0);
+	assert_int_equal(kill(card.pid, SIGKILL), 0);
+	expect_event(&card, RNIC_EVENT_DEVICE_FATAL, "the card");
+	card_stop(&card);
+}
+
+static void
+a_link_flap_gives_events(void **state __rte_unused)
+{
+	struct rnic_dev_info info = {sizeof(info)};
+	struct rnic_cq *cq;
+	struct card card;
+	unsigned int probing;
+
+	card_start(&card, "e810");
+	assert_int_equal(card_open(&card, usual), 0);
+	probing = card_counter(&card, "commands");
+	assert_true(card_stop(&card));
+
+	/* The driver asks for the link's state between the two. */
+	card_start(&card, "e810 --inject link-down@command:%u,link-up@command:%u", probing + 1,
+		   probing + 3);
+	assert_int_equal(card_open(&card, usual), 0);
+	assert_int_equal(rnic_cq_create(card.dev, NULL, &cq), 0);
+	expect_event(&card, RNIC_EVENT_LINK_DOWN, "");
+	assert_int_equal(rnic_cq_destroy(cq), 0);
+	expect_event(&card, RNIC_EVENT_LINK_UP, "");
+	assert_int_equal(rnic_dev_info(card.dev, &info), 0);
+	assert_int_equal(info.link_mbit, 100000);
+	assert_true(card_stop(&card));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_card_opens_twice),
+		cmocka_unit_test(two_cards_connect_with_each_setting),
+		cmocka_unit_test(wrong_arguments_name_their_cure),
+		cmocka_unit_test(rdma_that_is_switched_off_names_its_cure),
+		cmocka_unit_test(a_missing_or_bad_package_names_its_cure),
+		cmocka_unit_test(an_idle_card_is_watched),
+		cmocka_unit_test(a_link_flap_gives_events),
+		cmocka_unit_test(a_corrupt_cqe_is_noticed),
+		cmocka_unit_test(the_card_may_die_during_any_request),
+		cmocka_unit_test(any_command_may_fail),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, tear_down);
+}
