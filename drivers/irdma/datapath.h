@@ -178,7 +178,7 @@ void irdma_qp_start(struct irdma_queue_pair *qp, const struct irdma_qp_layout *l
 /* poll.c. `memory` is zeroed. */
 void irdma_cq_start(struct irdma_completion_queue *cq, uint32_t id, void *memory, uint32_t slots,
 		    const struct irdma_doorbells *doorbells);
-int irdma_cq_arm(struct rnic_cq *cq, bool solicited_only);
+int irdma_cq_arm(struct rnic_cq *base, bool solicited_only);
 /* By the owner, once the card has forgotten the QP: takes its CQEs out of its CQs. */
 void irdma_qp_stop(struct irdma_queue_pair *qp);
 

@@ -206,8 +206,8 @@ int irdma_mr_rebind(struct rnic_region *region, const struct rnic_mr *mr, unsign
 
 /* queues.c. The functions "numbered" serve the driver's own queues too. */
 int irdma_cq_create_numbered(struct irdma_cq *cq, uint32_t id);
-int irdma_cq_create(struct rnic_cq *cq);
-void irdma_cq_destroy(struct rnic_cq *cq);
+int irdma_cq_create(struct rnic_cq *base);
+void irdma_cq_destroy(struct rnic_cq *base);
 int irdma_qp_create_numbered(struct irdma_qp *qp);
 void irdma_qp_destroy_numbered(struct irdma_qp *qp);
 int irdma_qp_create(struct rnic_qp *qp);
@@ -216,7 +216,7 @@ void irdma_qp_destroy(struct rnic_qp *qp);
 struct irdma_command irdma_qp_command(const struct irdma_qp *qp);
 void *irdma_qp_context(const struct irdma_qp *qp);
 /* The QP is reported closed. Stops it, has it flushed, and releases it. Repeats are free. */
-void irdma_qp_abort(struct rnic_hw_qp *qp);
+void irdma_qp_abort(struct rnic_hw_qp *hw);
 void irdma_qp_disconnect(struct rnic_qp *qp);
 int irdma_qp_drain(struct rnic_qp *qp, uint64_t deadline);
 

@@ -72,13 +72,13 @@ void irdma_roce_stop(struct irdma_roce *roce);
 extern const struct rnic_dev_ops irdma_roce_ops;
 
 /* roce_qp.c */
-int irdma_roce_create_qp(struct irdma_qp *qp);
-int irdma_roce_halt_qp(struct irdma_qp *qp);
-void irdma_roce_forget_qp(struct irdma_qp *qp);
-int irdma_roce_start_receiving(struct rnic_qp *qp, const struct rnic_ib_agreement *agreed);
+int irdma_roce_create_qp(struct irdma_qp *common);
+int irdma_roce_halt_qp(struct irdma_qp *common);
+void irdma_roce_forget_qp(struct irdma_qp *common);
+int irdma_roce_start_receiving(struct rnic_qp *base, const struct rnic_ib_agreement *agreed);
 /* Takes the settings for sending from the QP's `agreed`. */
 int irdma_roce_start_sending(struct rnic_qp *qp);
-int irdma_roce_set_qkey(struct rnic_qp *qp, uint32_t qkey);
+int irdma_roce_set_qkey(struct rnic_qp *base, uint32_t qkey);
 
 /* roce_address.c */
 int irdma_arp_take(struct irdma_roce *roce, const uint8_t mac[RNIC_MAC_SIZE], uint32_t *index);
@@ -93,6 +93,6 @@ void irdma_ah_close(struct irdma_roce *roce, struct irdma_roce_ah *ah);
 /* roce_gsi.c */
 int irdma_gsi_start(struct irdma_roce *roce);
 void irdma_gsi_stop(struct irdma_roce *roce);
-void irdma_send_mad(void *roce, const struct rnic_ib_path *path, const uint8_t mad[RNIC_MAD_SIZE]);
+void irdma_send_mad(void *arg, const struct rnic_ib_path *path, const uint8_t mad[RNIC_MAD_SIZE]);
 
 #endif
