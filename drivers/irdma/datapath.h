@@ -6,6 +6,8 @@
 #ifndef IRDMA_DATAPATH_H
 #define IRDMA_DATAPATH_H
 
+#include <rte_bitops.h>
+
 #include "hw/wqe.h"
 #include "pmd/device.h"
 #include "vfio/vfio.h"

@@ -3,8 +3,6 @@
  * whoever holds `dev->lock` is its owner.
  */
 
-#include <rte_bitops.h>
-
 #include "base/addr.h"
 #include "roce.h"
 

@@ -47,7 +47,8 @@ IRDMA_DEVIATIONS = (
               "`FLUSH_RNR_RETRY_EXC_ERR`, which that of 65 does.", is_race=True),
     Deviation("depth.no_responder", r"got \(read 1, success\)",
               "The kernel ignores a responder depth of 0, and never clears a QP's right to be read "
-              "(Linux 6.1, `hw/irdma/verbs.c`, `irdma_modify_qp_roce`).", is_race=True),
+              "(Linux 6.1, `hw/irdma/verbs.c`, `irdma_modify_qp_roce`).",
+              is_race=True),
 )
 
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())

@@ -25,7 +25,8 @@ UNDER_VFIO = ("*.large", "queue.wrap", "queue.long_bursts", "memory", "wakeup", 
 
 ROCE_CARDS = [card for card in CARDS if CARDS[card].roce and CARDS[card].pmd_caps]
 WITH_SOFTWARE = """connect.private_data connect.reject close.by_connector send_imm.sizes
-    write_imm.sizes read.sizes endpoint.psn_wrap_write ud.reply remote_key.write_wrong_key""".split()
+    write_imm.sizes read.sizes endpoint.psn_wrap_write ud.reply
+    remote_key.write_wrong_key""".split()
 # How each is set up on Linux's interface, named, and removed.
 SOFTWARE_PEERS = {
     "rxe": ("modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0",
@@ -142,10 +143,10 @@ def test_killed_peer_is_noticed(benches, card, victim):
 @pytest.mark.parametrize("card", ROCE_CARDS)
 def test_perftest_under_rnic_run_meets_perftest_on_linux(benches, card):
     bench = benches(card)
-    options = "-R -F -n 20"
+    perftest = "ib_write_bw -R -F -n 20"
     _, output = bench.run_pair(
-        f"ib_write_bw {options}",
-        f"rnic-run --device {bench.address(PMD_SLOT)},ip={PMD_IP}/24 ib_write_bw {options} {LINUX_IP}")
+        perftest,
+        f"rnic-run --device {bench.address(PMD_SLOT)},ip={PMD_IP}/24 {perftest} {LINUX_IP}")
     assert re.search(r"^ 65536 +20 +\d", output, re.M), output
 
 
