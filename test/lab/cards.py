@@ -128,8 +128,9 @@ class Bench:
         """Run OpenSM on an InfiniBand card that Linux drives, for as long as the guest lives."""
         gid = f"/sys/bus/pci/devices/{self.address(slot)}/infiniband/*/ports/1/gids/0"
         # The timeout, in milliseconds, allows for a busy host.
-        self.guest.check(f"""modprobe ib_umad && OSM_CACHE_DIR=/run opensm --daemon --timeout 5000 \\
-            --log_file /run/opensm.log --guid 0x$(cut -d: -f5- {gid} | tr -d :) {options}""")
+        self.guest.check(f"""modprobe ib_umad && OSM_CACHE_DIR=/run opensm --daemon \\
+            --timeout 5000 --log_file /run/opensm.log {options} \\
+            --guid 0x$(cut -d: -f5- {gid} | tr -d :)""")
 
     def route_over_the_wire(self, one: LinuxPort, other: LinuxPort) -> None:
         """Make two ports of the guest reach each other through their cards.

@@ -2,6 +2,8 @@
  * What the firmware says of itself, and the steps from a reset to an open HCA and back.
  */
 
+#include <rte_bitops.h>
+
 #include "base/loop.h"
 #include "infinihost.h"
 #include "smp.h"
