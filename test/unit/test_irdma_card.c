@@ -12,7 +12,7 @@
 #include "on_card.h"
 
 #define IP           "ip=192.0.2.1/24"
-#define PACKAGE_SIZE 4164
+#define PACKAGE_SIZE 8260
 
 static char package[] = "/tmp/rnic-ddp-XXXXXX";
 static char usual[128]; /* arguments */
