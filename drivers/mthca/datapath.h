@@ -10,6 +10,8 @@
 #ifndef MTHCA_DATAPATH_H
 #define MTHCA_DATAPATH_H
 
+#include <rte_bitops.h>
+
 #include "hw/events.h"
 #include "hw/regs.h"
 #include "hw/wqe.h"

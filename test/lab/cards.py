@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Sequence
 
-from devices import CXGB4, E810
+from devices import CXGB4, E810, MTHCA
 from kernel_stacks import IB_MTHCA, IRDMA, IRDMA_DEVIATIONS, IW_CXGB4, IW_CXGB4_DEVIATIONS
 from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
@@ -47,7 +47,7 @@ class CardKind:
 CARDS = {
     "infinihost": CardKind(
         driver="ib_mthca", modules=("ib_mthca",), partner="infinihost", transport="InfiniBand",
-        pmd_caps=frozenset(), linux_caps=IB_MTHCA, ethernet=False),
+        pmd_caps=MTHCA, linux_caps=IB_MTHCA, ethernet=False),
     "t6": CardKind(
         driver="cxgb4", modules=("cxgb4", "iw_cxgb4"), partner="t5 --warm", transport="iWARP",
         pmd_caps=CXGB4, linux_caps=IW_CXGB4, deviations=IW_CXGB4_DEVIATIONS,
