@@ -13,7 +13,15 @@ from contextlib import ExitStack
 
 import pytest
 
+from cards import CARDS
 from lab import Guest, Machine
+
+
+def pytest_collection_modifyitems(items):
+    """A test of something that a card does not have is no test of that card."""
+    items[:] = [item for item in items
+                if all(mark.kwargs["where"](CARDS[item.callspec.params["pair"][0]])
+                       for mark in item.iter_markers("only_cards"))]
 
 
 @pytest.fixture(scope="module")

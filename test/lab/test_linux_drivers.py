@@ -93,14 +93,12 @@ def test_devices_are_active(pair):
         assert re.search(rf"transport:\s+{pair.kind.transport}", info)
 
 
-def needs_ethernet(pair):
-    if not pair.kind.ethernet:
-        pytest.skip("the card is not on an Ethernet")
+on_ethernet = pytest.mark.only_cards(where=lambda kind: kind.ethernet)
 
 
+@on_ethernet
 def test_kernel_tcp_crosses_the_wire(pair):
     """This takes checksum and segmentation offload, which the receiver's kernel checks."""
-    needs_ethernet(pair)
     output = pair.guest.check(f"""set -e; cd /tmp; head -c 1M /dev/urandom >sent
         busybox nc -l -p 5000 -e dd of=received status=none &
         until grep -q ':1388 .* 0A ' /proc/net/tcp*; do sleep 0.05; done
@@ -110,13 +108,13 @@ def test_kernel_tcp_crosses_the_wire(pair):
     assert all("RX_PKT" in card.log() for card in pair.guest.cards[:2])
 
 
+@on_ethernet
 def test_rping(pair):
-    needs_ethernet(pair)
     pair.rping(pair.server.ip)
 
 
+@on_ethernet
 def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
-    needs_ethernet(pair)
     setup = ["rule add pref 10 iif lo lookup 10", "rule add pref 20 lookup local",
              "rule del pref 0"]
     pair.guest.check("modprobe 8021q && ip -6 -batch - <<<'{}'".format("\n".join(setup)))
@@ -144,29 +142,26 @@ def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
 
 
 @pytest.mark.parametrize("measure", ["bw", "lat"])
-@pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
+@pytest.mark.parametrize("operation", ["send", "write", "read", pytest.param(
+    "atomic", marks=pytest.mark.only_cards(where=lambda kind: "atomic" in kind.linux_caps))])
 def test_perftest(pair, operation, measure):
-    if operation == "atomic" and "atomic" not in pair.kind.linux_caps:
-        pytest.skip("the card has no atomics")
     pair.perftest(f"ib_{operation}_{measure}", pair.server, pair.client)
 
 
 def pingpongs(kind):
     """Those that Linux's driver can run, and one that sleeps on its CQ."""
-    if "connect_endpoint" not in kind.linux_caps:
-        pytest.skip("these programs exchange addresses by hand, which iWARP cannot")
     return [f"ibv_{name}_pingpong" for name in ("rc", "uc", "ud", "srq")
             if name in kind.linux_caps] + ["ibv_rc_pingpong -e"]
 
 
+@pytest.mark.only_cards(where=lambda kind: "connect_endpoint" in kind.linux_caps)
 def test_pingpong(pair):
     for program in pingpongs(pair.kind):
         pair.pingpong(program, pair.server, pair.client)
 
 
+@pytest.mark.only_cards(where=lambda kind: kind.roce)
 def test_against_rxe(pair):
-    if not pair.kind.roce:
-        pytest.skip("rxe speaks only RoCE")
     card = pair.linux(2, TAPPED_IP)
     nic = pair.guest.check(f"""set -e; modprobe rdma_rxe
         nic=$(ls /sys/bus/virtio/drivers/virtio_net/virtio*/net)

@@ -121,23 +121,28 @@ def test_random_program_gives_the_same_results(benches, card):
 @pytest.mark.parametrize("victim", ["pmd", "linux"])
 @pytest.mark.parametrize("card", [card for card in CARDS if "connect" in CARDS[card].pmd_caps])
 def test_killed_peer_is_noticed(benches, card, victim):
-    if victim == "pmd" and CARDS[card].roce:
-        pytest.skip("on RoCE nothing tells a passive target that its peer's card has stopped")
     bench, named = benches(card), devices(card)
     survivor = "linux" if victim == "pmd" else "pmd"
-    address = f"{PMD_IP if survivor == 'pmd' else LINUX_IP}:7000"
-    server = bench.guest.start(f"rnic-perf {named[survivor]} -- write_bw --listen {address}")
-    while "listening" not in server.output():
-        assert server.poll(0.1) is None, server.output()
-    client = bench.guest.start(f"echo $$ >/run/victim; exec rnic-perf {named[victim]} -- write_bw "
-                               f"--size 64 --duration 200 --connect {address}")
+    # On RoCE nothing tells a passive target that its peer's card has stopped, so the writer lives.
+    target, writer = ("pmd", "linux") if CARDS[card].roce else (survivor, victim)
+    address = f"{PMD_IP if target == 'pmd' else LINUX_IP}:7000"
+    jobs = {}
+
+    def start(end, options):
+        jobs[end] = bench.guest.start(
+            f"echo $$ >/run/{end}.pid; exec rnic-perf {named[end]} -- write_bw {options} {address}")
+
+    start(target, "--listen")
+    while "listening" not in jobs[target].output():
+        assert jobs[target].poll(0.1) is None, jobs[target].output()
+    start(writer, "--size 64 --duration 200 --connect")
     # Linux's end has rnic-perf's control connection, and then the one that carries data.
     while bench.guest.check("rdma resource show qp").count("state RTS") < 2:
-        assert client.poll(0.2) is None, client.output()
-    bench.guest.check("kill -KILL $(cat /run/victim)")
-    assert client.wait().returncode == 128 + 9
-    done = server.wait()
-    assert done.returncode == 1 and re.search("peer|closed|reset", done.stderr), done.stderr
+        assert jobs[writer].poll(0.2) is None, jobs[writer].output()
+    bench.guest.check(f"kill -KILL $(cat /run/{victim}.pid)")
+    assert jobs[victim].wait().returncode == 128 + 9
+    done = jobs[survivor].wait()
+    assert done.returncode == 1 and re.search("peer|closed|reset|retry", done.stderr), done.stderr
 
 
 @pytest.mark.parametrize("card", ROCE_CARDS)
