@@ -4,20 +4,21 @@
 #
 #   test.sh [--fast] [--sanitize]
 #
-# --fast      only the unit tests and the conformance suite on the software device
+# --fast      only the unit tests that need no card, and conformance on the software device
 # --sanitize  also run the fast suite, and the emulated cards, under ASan and UBSan
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=${RNIC_BUILD:-$root/build}
 reports=$build/test-reports
+unit_suites=()
 selection=(test)
 sanitize=false
 status=0
 
 for option; do
 	case $option in
-	--fast) selection=(test/conformance -k soft) ;;
+	--fast) unit_suites=(--no-suite cards) selection=(test/conformance -k soft) ;;
 	--sanitize) sanitize=true ;;
 	*)
 		sed -n '3,8s/^# \?//p' "$0" >&2
@@ -31,7 +32,7 @@ run_suites() {
 	local name=$1 directory=$2
 	shift 2
 
-	meson test -C "$directory" --no-rebuild --print-errorlogs || status=1
+	meson test -C "$directory" --no-rebuild --print-errorlogs "${unit_suites[@]}" || status=1
 	cp "$directory/meson-logs/testlog.junit.xml" "$reports/$name-unit.xml"
 	RNIC_BUILD=$directory PATH=$directory/bin:$root/usertools:$PATH /usr/bin/python3 -B -m pytest \
 		--junitxml "$reports/$name-pytest.xml" "$@" || status=1
@@ -43,7 +44,7 @@ usertools/build.sh
 rm -rf "$reports"
 mkdir "$reports"
 if $sanitize; then
-	RNIC_BUILD=$build/sanitize nice -n 19 usertools/build.sh -Db_sanitize=address,undefined \
+	RNIC_BUILD=$build/sanitize chrt --idle 0 usertools/build.sh -Db_sanitize=address,undefined \
 		-Doptimization=1 >"$reports/sanitize-build.log" 2>&1 &
 	sanitize_build=$!
 fi

@@ -170,6 +170,8 @@ stream_prepare(const struct traffic *traffic, struct shell_qp *qp)
 	if (stream->slots)
 		return 0;
 	stream->slot_count = RTE_MIN(info.recv_depth, SLOT_BYTES / stream->max_size + 1);
+	if (stream->slot_count == 0)
+		return APP_FAIL("the QP has no receive queue of its own");
 	free(stream->lengths);
 	stream->lengths = calloc(stream->slot_count, sizeof(*stream->lengths));
 	if (!stream->lengths)

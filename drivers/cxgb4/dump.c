@@ -36,7 +36,8 @@ dump_data(const struct fw_ri_data *data, unsigned int max_sge, FILE *out)
 		return;
 	}
 	for (unsigned int i = 0; i < be16toh(data->nsge) && i < max_sge; i++)
-		rnic_dump_sge(be64toh(sges[i].to), be32toh(sges[i].len), be32toh(sges[i].stag), out);
+		rnic_dump_sge(be64toh(sges[i].to), be32toh(sges[i].len), be32toh(sges[i].stag),
+			      out);
 }
 
 static void
@@ -137,8 +138,9 @@ dump_cq(const struct cxgb4_queue_pair *qp, enum rnic_side side, FILE *out)
 	const struct cxgb4_completion_queue *cq = cxgb4_completion_queue(&qp->hw.wq[side].cq->cq);
 	struct cxgb4_cq_cursor at = {cq->next, cq->generation};
 
-	fprintf(out, "CQ of the %s: %u entries, next entry %td, generation %d\n", rnic_side_name(side),
-		cq->hw.ring_entries, cq->next - cq->start, cq->generation != 0);
+	fprintf(out, "CQ of the %s: %u entries, next entry %td, generation %d\n",
+		rnic_side_name(side), cq->hw.ring_entries, cq->next - cq->start,
+		cq->generation != 0);
 	for (uint32_t i = 0; i < cq->hw.ring_entries && cxgb4_cqe_is_new(at.cqe, at.generation);
 	     i++) {
 		if (T4_GET(CQE_QPID, be32toh(at.cqe->body.header)) == qp->hw.qp.num) {

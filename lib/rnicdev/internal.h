@@ -21,7 +21,7 @@ struct rnic_qp_history {
 	struct rnic_event_slot established, closed, last_wqe;
 	bool was_established;
 	bool receive_only; /* between the two halves of connecting out of band */
-	bool closing; /* the driver has been asked to disconnect */
+	bool closing;      /* the driver has been asked to disconnect */
 	uint64_t connect_deadline;
 	int error;
 	enum rnic_status status;

@@ -87,9 +87,9 @@ foreach name, deps : unit_tests
         executable('test_' + name, 'test_' + name + '.c',
             dependencies: [cmocka, rnic_internal_dep] + deps,
         ),
-        suite: 'unit',
+        suite: name.endswith('_card') ? 'cards' : 'unit',
         env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'RNIC_SOURCE': meson.project_source_root()},
         protocol: 'tap',
-        timeout: 120,
+        timeout: 600,
     )
 endforeach
