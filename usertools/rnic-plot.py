@@ -80,7 +80,7 @@ def draw(runs: Runs, output: Path) -> None:
     figure = Figure(figsize=(6 * len(panels), 4.5), layout="constrained")
     for axes, (key, title) in zip(figure.subplots(1, len(panels), squeeze=False)[0],
                                   panels.items()):
-        legend = {}
+        legend: dict[str, Any] = {}
         for index, (label, records) in enumerate(runs.items()):
             if records[0]["test"].endswith("_lat") != (key == "latency_ns"):
                 continue

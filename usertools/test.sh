@@ -2,10 +2,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Installs what is missing, builds, and runs the tests.
 #
-#   test.sh [--fast] [--sanitize]
+#   test.sh [--fast | --brief] [--sanitize]
 #
 # --fast      only the unit tests that need no card, and conformance on the software device
-# --sanitize  also run the fast suite, and the emulated cards, under ASan and UBSan
+# --brief     leave out the tests that are marked as long
+# --sanitize  also run the fast suite, and conformance on the emulated cards, under ASan and UBSan
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -19,9 +20,10 @@ status=0
 for option; do
 	case $option in
 	--fast) unit_suites=(--no-suite cards) selection=(test/conformance -k soft) ;;
+	--brief) selection=(test -m 'not long') ;;
 	--sanitize) sanitize=true ;;
 	*)
-		sed -n '3,8s/^# \?//p' "$0" >&2
+		sed -n '3,9s/^# \?//p' "$0" >&2
 		exit 2
 		;;
 	esac
@@ -54,6 +56,7 @@ if $sanitize; then
 		cat "$reports/sanitize-build.log"
 		exit 1
 	}
+	unit_suites=(--no-suite cards)
 	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 	run_suites sanitize "$build/sanitize" test/conformance
 fi

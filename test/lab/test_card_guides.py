@@ -8,6 +8,8 @@ import pytest
 from cards import Bench
 from guides import scripts
 
+pytestmark = pytest.mark.long
+
 CARD_SCRIPTS = scripts("sh card")
 
 

@@ -13,6 +13,8 @@ from cards import CARDS, PINGPONG_LISTENS, Bench
 from conversation import Dialect
 from dialects import DIALECTS
 
+pytestmark = pytest.mark.long
+
 GUIDES = Path(__file__).resolve().parents[2] / "doc/drivers"
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 PORT = 7174

@@ -3,7 +3,11 @@
 
 import re
 
+import pytest
+
 from cards import PINGPONG_LISTENS, Bench
+
+pytestmark = pytest.mark.long
 
 PORTS = "/sys/class/infiniband/*/ports/1"
 

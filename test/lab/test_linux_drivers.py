@@ -69,7 +69,8 @@ class Pair(Bench):
 
 
 @pytest.fixture(scope="module", ids="-".join,
-                params=[(card, kernel) for card in CARDS for kernel in ("stable", "current")])
+                params=[param for card in CARDS for param in (
+                    (card, "stable"), pytest.param((card, "current"), marks=pytest.mark.long))])
 def pair(request, boot):
     card, kernel = request.param
     kind = CARDS[card]
@@ -161,6 +162,7 @@ def test_pingpong(pair):
 
 
 @pytest.mark.only_cards(where=lambda kind: kind.roce)
+@pytest.mark.long
 def test_against_rxe(pair):
     card = pair.linux(2, TAPPED_IP)
     nic = pair.guest.check(f"""set -e; modprobe rdma_rxe
@@ -181,6 +183,7 @@ def test_against_rxe(pair):
         pair.guest.check("rdma link delete rxe0")
 
 
+@pytest.mark.long
 def test_unload_and_reload(pair):
     pair.unload()
     assert pair.guest.check("ls /sys/class/infiniband") == ""
@@ -196,6 +199,7 @@ def test_kernel_log_is_clean(pair):
 
 
 @pytest.mark.parametrize("card", CARDS)
+@pytest.mark.long
 def test_one_command_shows_the_card_to_linux(card):
     modprobes = "".join(f"modprobe {module} && " for module in CARDS[card].modules)
     enable = "ip link set eth0 up" if CARDS[card].ethernet else "modprobe ib_uverbs"

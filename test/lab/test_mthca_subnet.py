@@ -14,6 +14,8 @@ from cards import Bench
 from lab import Machine
 from lab.card import Card, build_directory
 
+pytestmark = pytest.mark.long
+
 SWEEPS = 3
 PATIENCE = 120  # seconds
 

@@ -10,6 +10,8 @@ from cards import CARDS, Bench, guest_launcher
 from selftest import Plan, Results
 from selftest_suite import Suite
 
+pytestmark = pytest.mark.long
+
 PMD_SLOT, LINUX_SLOT = 0, 1
 PMD_IP, LINUX_IP = "192.0.2.1", "192.0.2.2"
 SEEDS = "--seed 20 --repeat 2"

@@ -31,7 +31,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
 DEADLINE = int(os.environ.get("RNIC_TEST_DEADLINE", 120))
 NOBODY = 65534
-NOBODY_THERE = r"Couldn't connect|refused|no connection with|REJECTED|UNREACHABLE|Unexpected CM event"
+NOBODY_THERE = ("Couldn't connect|refused|no connection with|REJECTED|UNREACHABLE"
+                "|Unexpected CM event")
 
 # The emulated cards of one test run see each other, and no others.
 os.environ.setdefault("RNIC_EMU_NETWORK", f"test-{os.getpid()}")

@@ -81,6 +81,7 @@ def test_the_reference_builds_without_warnings(tool, build):
     assert "rnic_send_burst" in (build / "doc" / "api" / "rnic_8h.html").read_text()
 
 
+@pytest.mark.long
 def test_a_meson_project_takes_it_from_git(serve, port, checkout, tmp_path):
     shutil.copy(checkout / "doc" / "examples" / "pingpong.c", tmp_path / "app.c")
     (tmp_path / "subprojects").mkdir()
@@ -95,6 +96,7 @@ def test_a_meson_project_takes_it_from_git(serve, port, checkout, tmp_path):
     assert plays(serve, port, tmp_path / "build" / "app")
 
 
+@pytest.mark.long
 def test_the_debian_package_runs(run, tool, checkout, tmp_path):
     tool("dh")
     package = shell(f"'{checkout}/usertools/make-deb.sh'", env={
