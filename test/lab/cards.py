@@ -60,7 +60,9 @@ CARDS = {
         max_inline=101, misreported=frozenset({"write_imm"}),
         # The card has no DCB or firmware log, and its stub package no tables for the flow director.
         harmless=(r"Error initializing DCB -95", r"DCB init failed", r"Flow director filters on",
-                  r"could not initialize flow director", r"FW logging is not supported")),
+                  r"could not initialize flow director", r"FW logging is not supported",
+                  # ice adds this rule while it sets up DCB, but removes it in any case.
+                  r"Failed to remove Rx LLDP rule on VSI \d+ error: -2")),
 }
 
 
