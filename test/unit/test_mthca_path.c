@@ -5,12 +5,15 @@
 
 #include <stdlib.h>
 
-#include <rte_random.h>
+#include <stdlib.h>
 
 #include "base/wr.h"
 #include "check.h"
 #include "mthca/mthca.h"
 #include "mthca_rig.h"
+
+/* Not rte_rand(), which in DPDK 24.11 needs the EAL. */
+#define random_below(bound) ((unsigned long)random() % (bound))
 
 #define WAIT_MS 60000
 
@@ -125,21 +128,21 @@ read_depths_are_the_right_way_round(void **state __rte_unused)
 }
 
 #define ANY(...) \
-	((const uint32_t[]){__VA_ARGS__})[rte_rand_max(RTE_DIM(((uint32_t[]){__VA_ARGS__})))]
+	((const uint32_t[]){__VA_ARGS__})[random_below(RTE_DIM(((uint32_t[]){__VA_ARGS__})))]
 
 static void
 bursts_refuse_what_is_explained(void **state __rte_unused)
 {
 	static struct mthca_ah ah;
 
-	rte_srand(1);
+	srandom(1);
 	for (enum rnic_qp_type type = RNIC_QP_RC; type <= RNIC_QP_UD; type++) {
 		struct rnic_qp *qp = new_qp(type, 2);
 		unsigned int taken = 0;
 
 		for (int i = 0; i < 20000; i++) {
 			struct rnic_wr wr = {i, ANY(0, 1, 2, 3, 4, 5, 6, 7, 34, 128),
-					     rte_rand_max(18), .ah = ANY(0, 1, 1) ? &ah.ah : NULL};
+					     random_below(18), .ah = ANY(0, 1, 1) ? &ah.ah : NULL};
 			struct rnic_sge list[3];
 			struct rig_wqe wqe;
 
