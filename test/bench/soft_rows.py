@@ -30,6 +30,7 @@ class Row:
     peers: Mapping[str, Probe]
     target: Target | None
     less_is_better: bool = False
+    exact: bool = False  # a count, which is the same every time
 
 
 @dataclass(frozen=True)
