@@ -3,9 +3,10 @@
  *
  * Everything is little-endian. A field is a constant that holds its place in a descriptor and its
  * width. Names are the vendor's, less its _S and _M suffixes. Each header names the files of Linux
- * 6.1 that its facts come from: "irdma/" is in drivers/infiniband/hw, and "ice/" is in
- * drivers/net/ethernet/intel. icrdma.h and ice_*.h are the E810's alone; the others hold for both
- * generations except where they say otherwise.
+ * 6.1 that its facts come from: "irdma/" is in drivers/infiniband/hw, and "ice/" and "i40e/"
+ * are in drivers/net/ethernet/intel. icrdma.h and ice_*.h are the E810's. i40iw.h, iwarp.h and
+ * i40e_*.h are the X722's, and say what it has of the E810's. The others hold for both generations
+ * except where they say otherwise.
  */
 #ifndef IRDMA_HW_FIELD_H
 #define IRDMA_HW_FIELD_H
