@@ -19,9 +19,16 @@
 /* In a send's record, `span` is the index of its WQE, and `flags` has its size too. */
 #define IRDMA_EXTRA_QUANTA IRDMA_BITS(0, 6, 4)
 
+enum irdma_generation {
+	IRDMA_GEN_1 = 1, /* the X722 */
+	IRDMA_GEN_2,     /* the E810 */
+};
+
 /* What a generation allows. */
 struct irdma_queue_limits {
-	uint32_t max_sge, max_inline, max_quanta;
+	enum irdma_generation generation;
+	uint32_t max_sge, max_read_sge, max_inline;
+	uint32_t max_quanta[RNIC_SIDES], min_shift[RNIC_SIDES];
 	uint32_t immediate_sges; /* how many of a WQE's fragments immediate data takes */
 	/* By shift: the most fragments and inline bytes of a WQE of 1 << shift quanta. */
 	struct {
@@ -29,7 +36,7 @@ struct irdma_queue_limits {
 	} fits[4];
 };
 
-extern const struct irdma_queue_limits icrdma_queue_limits;
+extern const struct irdma_queue_limits i40iw_queue_limits, icrdma_queue_limits;
 
 struct irdma_ring_size {
 	uint32_t shift;  /* log2 of the quanta that a request may take */
@@ -39,6 +46,7 @@ struct irdma_ring_size {
 
 /* One block holds the SQ, the RQ and the shadow area. */
 struct irdma_qp_layout {
+	enum irdma_generation generation;
 	struct irdma_ring_size ring[RNIC_SIDES];
 	size_t rq_offset, shadow_offset, bytes;
 };
@@ -78,6 +86,15 @@ struct irdma_queue_pair {
 	uint64_t signal_due;   /* the position that asks for a completion, if none has before */
 	uint32_t signal_span;  /* the most requests from one completion to the next */
 	uint32_t short_inline; /* the most inline bytes in a WQE of one quantum */
+	enum irdma_generation generation;
+};
+
+/* The first WQE of an iWARP QP, which ends the MPA exchange. */
+enum irdma_opening {
+	IRDMA_OPEN_LSMM,  /* the acceptor's reply: the last message in streaming mode */
+	IRDMA_OPEN_READ,  /* the connector's empty READ */
+	IRDMA_OPEN_WRITE, /* or empty WRITE */
+	IRDMA_OPEN_NOP,   /* or nothing at all */
 };
 
 struct irdma_cq_cursor {
@@ -176,6 +193,12 @@ void irdma_describe_queues(const struct irdma_queue_limits *limits, struct rnic_
 /* post.c. `memory` is zeroed. */
 void irdma_qp_start(struct irdma_queue_pair *qp, const struct irdma_qp_layout *layout, void *memory,
 		    const struct irdma_doorbells *doorbells);
+/*
+ * Fills the quantum that generation 1 keeps at the start of its SQ; `reply` is for IRDMA_OPEN_LSMM.
+ * It is no request and rings no doorbell: the card starts there once the QP is ready to send.
+ */
+void irdma_put_opening(struct irdma_queue_pair *qp, enum irdma_opening opening,
+		       const struct rnic_sge *reply);
 
 /* poll.c. `memory` is zeroed. */
 void irdma_cq_start(struct irdma_completion_queue *cq, uint32_t id, void *memory, uint32_t slots,

@@ -9,31 +9,38 @@
 #include "pmd/dump.h"
 
 static void
-dump_fragments(const struct irdma_slot *wqe, FILE *out)
+dump_fragments(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe, FILE *out)
 {
+	bool gen1 = qp->generation == IRDMA_GEN_1;
+
 	for (uint32_t i = irdma_get(wqe, IRDMAQPSQ_IMMDATAFLAG);
 	     i <= irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT); i++) {
 		const void *fragment = RTE_PTR_ADD(wqe, IRDMA_FRAG_OFFSET(i));
+		uint32_t length =
+			irdma_get(fragment, gen1 ? IRDMAQPSQ_GEN1_FRAG_LEN : IRDMAQPSQ_FRAG_LEN);
+		uint32_t key =
+			irdma_get(fragment, gen1 ? IRDMAQPSQ_GEN1_FRAG_STAG : IRDMAQPSQ_FRAG_STAG);
 
-		if (irdma_get(fragment, IRDMAQPSQ_FRAG_LEN))
-			rnic_dump_sge(irdma_get(fragment, IRDMAQPSQ_FRAG_TO),
-				      irdma_get(fragment, IRDMAQPSQ_FRAG_LEN),
-				      irdma_get(fragment, IRDMAQPSQ_FRAG_STAG), out);
+		if (length)
+			rnic_dump_sge(irdma_get(fragment, IRDMAQPSQ_FRAG_TO), length, key, out);
 	}
 }
 
 static void
-dump_inline(const struct irdma_slot *wqe, FILE *out)
+dump_inline(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe, FILE *out)
 {
-	uint8_t bytes[IRDMA_INLINE_FIRST + IRDMA_INLINE_PER_QUANTUM];
+	size_t start = qp->generation == IRDMA_GEN_1 ? 0 : IRDMA_INLINE_OFFSET;
+	size_t first = IRDMA_FRAG_SIZE - start;
+	uint8_t bytes[IRDMA_FRAG_SIZE + IRDMA_QUANTUM];
 
-	memcpy(bytes, RTE_PTR_ADD(wqe, IRDMA_INLINE_OFFSET), IRDMA_INLINE_FIRST);
-	memcpy(bytes + IRDMA_INLINE_FIRST, &wqe[1], IRDMA_INLINE_PER_QUANTUM);
+	memcpy(bytes, RTE_PTR_ADD(wqe, start), first);
+	memcpy(bytes + first, &wqe[1], IRDMA_QUANTUM);
 	rnic_dump_inline(bytes, irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN), out);
 }
 
 static void
-dump_send(const struct irdma_slot *wqe, const struct rnic_wq_entry *entry, bool datagram, FILE *out)
+dump_send(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe,
+	  const struct rnic_wq_entry *entry, FILE *out)
 {
 	static const char *const names[IRDMA_MAX(IRDMAQPSQ_OPCODE) + 1] = {
 		[IRDMAQP_OP_RDMA_WRITE] = "WRITE", [IRDMAQP_OP_RDMA_WRITE_SOL] = "WRITE_SOL",
@@ -44,7 +51,7 @@ dump_send(const struct irdma_slot *wqe, const struct rnic_wq_entry *entry, bool 
 	fprintf(out, "%s len=%u quanta=%" PRIu64,
 		names[irdma_get(wqe, IRDMAQPSQ_OPCODE)] ?: "unknown", entry->length,
 		IRDMA_GET(IRDMA_EXTRA_QUANTA, entry->flags) + 1);
-	if (datagram)
+	if (qp->hw.qp.conf.type == RNIC_QP_UD)
 		fprintf(out, " ah=%" PRIu64 " qp=%" PRIu64 " qkey=0x%" PRIx64,
 			irdma_get(wqe, IRDMAQPSQ_AHID), irdma_get(wqe, IRDMAQPSQ_DESTQPN),
 			irdma_get(wqe, IRDMAQPSQ_DESTQKEY));
@@ -54,9 +61,9 @@ dump_send(const struct irdma_slot *wqe, const struct rnic_wq_entry *entry, bool 
 	if (irdma_get(wqe, IRDMAQPSQ_IMMDATAFLAG))
 		fprintf(out, " imm=0x%" PRIx64, irdma_get(wqe, IRDMAQPSQ_IMMDATA));
 	if (irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG))
-		dump_inline(wqe, out);
+		dump_inline(qp, wqe, out);
 	else
-		dump_fragments(wqe, out);
+		dump_fragments(qp, wqe, out);
 	fputs(irdma_get(wqe, IRDMAQPSQ_SIGCOMPL) ? " completion" : "", out);
 	fputs(irdma_get(wqe, IRDMAQPSQ_READFENCE) ? " fence" : "", out);
 }
@@ -81,10 +88,10 @@ dump_ring(const struct irdma_queue_pair *qp, enum rnic_side side, FILE *out)
 			       RTE_MIN(1U << ring->size.shift, ring->size.quanta - entry->span));
 		rnic_dump_request(wq, at, "quantum", entry->span, out);
 		if (side == RNIC_SIDE_SEND) {
-			dump_send(wqe, entry, qp->hw.qp.conf.type == RNIC_QP_UD, out);
+			dump_send(qp, wqe, entry, out);
 		} else {
 			fputs("RECV", out);
-			dump_fragments(wqe, out);
+			dump_fragments(qp, wqe, out);
 		}
 		fputc('\n', out);
 	}

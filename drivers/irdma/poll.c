@@ -88,6 +88,9 @@ complete_send(struct rnic_hw_qp *qp, uint64_t header, struct rnic_wc *wc)
 		if (unlikely(entry->flags & RNIC_WR_SIGNALED))
 			break;
 	}
+	/* The opening WQE asks for no CQE, but Linux allows for one. */
+	if (index == 0 && wq->tail == 0 && irdma_queue_pair(&qp->qp)->generation == IRDMA_GEN_1)
+		return 0;
 	fault(qp, "the card completed a send out of order, or one that is not outstanding");
 	return 0;
 }

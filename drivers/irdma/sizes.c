@@ -9,10 +9,23 @@
 #define MIN_CQ_DEPTH      4
 #define SLOTS_PER_CQE     2 /* with immediate data */
 
+const struct irdma_queue_limits i40iw_queue_limits = {
+	.generation = IRDMA_GEN_1,
+	.max_sge = IRDMA_GEN1_MAX_FRAGS,
+	.max_read_sge = IRDMA_GEN1_MAX_READ_FRAGS,
+	.max_inline = IRDMA_GEN1_MAX_INLINE,
+	.max_quanta[RNIC_SIDE_SEND] = IRDMA_GEN1_MAX_SQ_QUANTA,
+	.max_quanta[RNIC_SIDE_RECV] = IRDMA_GEN1_MAX_RQ_QUANTA,
+	.min_shift[RNIC_SIDE_RECV] = IRDMA_GEN1_RQ_SHIFT,
+	.fits = {{1, 16}, {3, 48}, {3, 48}},
+};
+
 const struct irdma_queue_limits icrdma_queue_limits = {
+	.generation = IRDMA_GEN_2,
 	.max_sge = ICRDMA_MAX_FRAGS,
+	.max_read_sge = ICRDMA_MAX_FRAGS,
 	.max_inline = ICRDMA_MAX_INLINE,
-	.max_quanta = ICRDMA_MAX_WQ_QUANTA,
+	.max_quanta = {ICRDMA_MAX_WQ_QUANTA, ICRDMA_MAX_WQ_QUANTA},
 	.immediate_sges = 1,
 	.fits = {{1, 8}, {3, 39}, {7, 101}, {15, 225}},
 };
@@ -27,7 +40,7 @@ static uint32_t
 shift_for(const struct irdma_queue_limits *limits, enum rnic_side side, uint32_t sges,
 	  uint32_t inline_bytes)
 {
-	uint32_t shift = 0;
+	uint32_t shift = limits->min_shift[side];
 
 	if (side == RNIC_SIDE_SEND)
 		sges += limits->immediate_sges;
@@ -46,14 +59,14 @@ bool
 irdma_size_ring(const struct irdma_queue_limits *limits, enum rnic_side side, uint32_t depth,
 		uint32_t sges, uint32_t inline_bytes, struct irdma_ring_size *size)
 {
-	if (depth > limits->max_quanta || sges > limits->max_sge ||
+	if (depth > limits->max_quanta[side] || sges > limits->max_sge ||
 	    inline_bytes > limits->max_inline)
 		return false;
 	size->shift = shift_for(limits, side, sges, inline_bytes);
 	size->quanta = RTE_MAX(rte_align32pow2((depth << size->shift) + reserve(side)),
 			       (uint32_t)MIN_RING_REQUESTS << size->shift);
 	size->usable = (size->quanta - reserve(side)) >> size->shift;
-	return size->quanta <= limits->max_quanta;
+	return size->quanta <= limits->max_quanta[side];
 }
 
 static size_t
@@ -73,6 +86,7 @@ irdma_lay_out_qp(const struct irdma_queue_limits *limits, const struct rnic_qp_c
 			     conf->max_inline, sq) ||
 	    !irdma_size_ring(limits, RNIC_SIDE_RECV, conf->recv_depth, conf->max_recv_sge, 0, rq))
 		return false;
+	layout->generation = limits->generation;
 	layout->rq_offset = ring_bytes(sq);
 	layout->shadow_offset = layout->rq_offset + ring_bytes(rq);
 	layout->bytes = layout->shadow_offset + IRDMA_SHADOW_AREA_BYTES;
@@ -95,7 +109,7 @@ irdma_cq_bytes(uint32_t slots)
 static uint32_t
 depth_with_longest_wqes(const struct irdma_queue_limits *limits, enum rnic_side side)
 {
-	return (limits->max_quanta - reserve(side)) >>
+	return (limits->max_quanta[side] - reserve(side)) >>
 	       shift_for(limits, side, limits->max_sge, limits->max_inline);
 }
 
@@ -110,7 +124,7 @@ irdma_describe_queues(const struct irdma_queue_limits *limits, struct rnic_dev_i
 	info->max_cq_depth = IRDMA_MAX_CQ_SIZE / SLOTS_PER_CQE - 1;
 	info->max_send_sge = limits->max_sge;
 	info->max_recv_sge = limits->max_sge;
-	info->max_read_sge = limits->max_sge;
+	info->max_read_sge = limits->max_read_sge;
 	info->max_inline = limits->max_inline;
 	info->max_message = IRDMA_MAX_MSG_SIZE;
 }
