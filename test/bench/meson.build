@@ -12,6 +12,7 @@ executable('llqp_pingpong', 'llqp_pingpong.c',
 )
 
 subdir('cost')
+subdir('node')
 if 'ibverbs' in drivers
     executable('ibverbs_cost', 'ibverbs_cost.c', dependencies: rnic_internal_dep)
 endif
