@@ -9,6 +9,7 @@ wire_lib = static_library('rnic_wire',
         'icrc.c',
         'mpa.c',
         'roce.c',
+        'tcp.c',
     ),
     dependencies: [base_dep, isal],
 )
