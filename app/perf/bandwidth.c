@@ -83,6 +83,8 @@ static int
 stream(struct perf_lane *lane, uint64_t count)
 {
 	struct perf_flow *const flows = lane->flows, *const end = flows + lane->config.qps, *flow;
+	/* Credit comes without a completion. */
+	const bool sleeps = lane->config.sleep && !perf_takes_receives(&lane->config);
 	bool busy = true;
 
 	for (flow = flows; flow < end; flow++) {
@@ -90,9 +92,10 @@ stream(struct perf_lane *lane, uint64_t count)
 		flow->next_signal = flow->posted + lane->signal;
 	}
 	while (busy) {
+		int taken = take_completions(lane);
 		uint64_t posted = 0;
 
-		if (take_completions(lane) < 0)
+		if (taken < 0)
 			return -1;
 		busy = false;
 		for (flow = flows; flow < end; flow++) {
@@ -106,6 +109,8 @@ stream(struct perf_lane *lane, uint64_t count)
 		}
 		lane->sent += posted;
 		lane->events += posted;
+		if (unlikely(sleeps) && busy && taken + posted == 0 && perf_lane_sleep(lane) < 0)
+			return -1;
 		if (perf_lane_spend(lane, posted) < 0)
 			return -1;
 		/* One more each, since the last must be signalled. */
@@ -135,8 +140,12 @@ perf_serve_stream(struct perf_lane *lane)
 
 		if (count < 0 || perf_lane_spend(lane, count) < 0)
 			return -1;
-		if (count == 0 && perf_notes_all_arrived(lane, flow))
+		if (count > 0)
+			continue;
+		if (perf_notes_all_arrived(lane, flow))
 			flow++;
+		else if (lane->config.sleep && !lane->notes_due && perf_lane_sleep(lane) < 0)
+			return -1;
 	}
 	return 0;
 }

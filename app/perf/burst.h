@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * The steps that the measured loops are made of.
  *
- * A request's id holds the flow's index and PERF_ID_RECEIVE or, in its upper half, how many of the
- * flow's messages are complete once it is.
+ * The lower half of a request's id is its flow's index. The upper half is how many of the flow's
+ * messages are complete once it is or, with PERF_ID_RECEIVE, which of the flow's slots it has.
  */
 
 #ifndef PERF_BURST_H
@@ -10,14 +10,29 @@
 
 #include <errno.h>
 
+#include <rte_cycles.h>
+
 #include "lane.h"
 
 #define PERF_ID_RECEIVE (UINT32_C(1) << 31)
 
-static inline uint64_t
-perf_receive_id(const struct perf_flow *flow)
+/* A latency test calls this just after each post. Returns whether that ended the last sample. */
+static __rte_always_inline bool
+perf_sample(struct perf_lane *lane, uint64_t turn)
 {
-	return PERF_ID_RECEIVE | flow->index;
+	const union perf_config *config = &lane->config;
+	uint64_t now;
+
+	if (unlikely(turn <= config->warmup * config->qps)) {
+		if (turn == config->warmup * config->qps)
+			perf_lane_start_clock(lane);
+		return false;
+	}
+	now = rte_rdtsc();
+	perf_samples_add(lane->samples, now - lane->sampled);
+	lane->sampled = now;
+	/* PERF_UNSET times any number of QPs is still out of reach. */
+	return ++lane->sent == config->iters * config->qps || lane->expired;
 }
 
 /* Makes `wr` give a completion which says that the flow's first `count` messages are done. */
@@ -41,6 +56,17 @@ perf_post(struct perf_lane *lane, struct perf_flow *flow, uint32_t n, uint32_t w
 	return taken;
 }
 
+/* Posts the first `n` of the lane's receives for the flow. */
+static __rte_always_inline int
+perf_post_receives(struct perf_lane *lane, struct perf_flow *flow, uint16_t n)
+{
+	if (unlikely((lane->srq ? rnic_srq_recv_burst(lane->srq, lane->recv_wr, n)
+				: rnic_recv_burst(flow->qp, lane->recv_wr, n)) < n))
+		return perf_lane_refused(flow->qp, NULL);
+	flow->receives_posted += n;
+	return 0;
+}
+
 /* Fills the flow's window with receives again. */
 static __rte_always_inline int
 perf_replenish(struct perf_lane *lane, struct perf_flow *flow)
@@ -50,11 +76,14 @@ perf_replenish(struct perf_lane *lane, struct perf_flow *flow)
 	while (missing > 0) {
 		uint16_t n = RTE_MIN(missing, (uint64_t)PERF_POLL_BATCH);
 
-		if (unlikely(!lane->uniform || lane->config.qps > 1))
+		if (unlikely(lane->config.verify)) {
 			perf_requests_fill_receives(lane, flow, n);
-		if (unlikely(rnic_recv_burst(flow->qp, lane->recv_wr, n) < n))
-			return perf_lane_refused(flow->qp, NULL);
-		flow->receives_posted += n;
+		} else if (lane->config.qps > 1) {
+			for (uint16_t i = 0; i < n; i++)
+				lane->recv_wr[i].id = PERF_ID_RECEIVE | flow->index;
+		}
+		if (unlikely(perf_post_receives(lane, flow, n) < 0))
+			return -1;
 		missing -= n;
 	}
 	return 0;
@@ -65,11 +94,15 @@ static __rte_always_inline int
 perf_take_receives(struct perf_lane *lane, const struct rnic_wc *wc, const struct rnic_wc *end,
 		   bool streaming)
 {
-	struct perf_flow *flow = &lane->flows[wc->id & ~PERF_ID_RECEIVE];
+	struct perf_flow *flow = lane->srq ? *perf_flow_by_number(lane, wc->qp_num)
+					   : &lane->flows[(uint32_t)wc->id & ~PERF_ID_RECEIVE];
 	const struct rnic_wc *next = wc + 1;
 	int n;
 
-	while (next < end && next->id == wc->id && next->status == RNIC_STATUS_OK)
+	if (unlikely(!flow))
+		return perf_lane_failed(lane, wc);
+	while (next < end && next->qp_num == wc->qp_num && next->id & PERF_ID_RECEIVE &&
+	       next->status == RNIC_STATUS_OK)
 		next++;
 	n = (int)(next - wc);
 	if (likely(lane->uniform))

@@ -19,10 +19,13 @@
 #define SHORT_SIZE  256
 #define SHORT_DEPTH UINT64_C(1024)
 
+#define LLQP_MAX_SIZE (64U << 10)
+
 static const char *const tests[] = {"send_lat", "send_bw",    "write_lat", "write_bw", "read_lat",
 				    "read_bw",  "atomic_lat", "atomic_bw", NULL};
 static const char *const types[] = {"rc", "uc", "ud", NULL};
-static const char *const memories[] = {"rnic", "heap", NULL};
+static const char *const memories[] = {"rnic", "heap", "thp", NULL};
+static const char *const atomics[] = {"add", "swap", NULL};
 
 /* clang-format off */
 const struct perf_setting perf_settings[PERF_SETTINGS] = {
@@ -43,11 +46,19 @@ const struct perf_setting perf_settings[PERF_SETTINGS] = {
 	{"qps", PERF_NUMBER, 1, 1 << 16, "N", "QPs per thread (default: 1)"},
 	{"threads", PERF_NUMBER, 1, 256, "N", "threads per end, each with a CQ (default: 1)"},
 	{"type", PERF_WORD, 0, RTE_DIM(types) - 2, "rc|uc|ud", "the QPs' type (default: rc)", types},
-	{"memory", PERF_WORD, 0, RTE_DIM(memories) - 2, "rnic|heap",
-	 "buffers from rnic_mem_alloc() (the default) or from malloc()", memories},
+	{"memory", PERF_WORD, 0, RTE_DIM(memories) - 2, "KIND",
+	 "rnic (rnic_mem_alloc(), the default), heap, or thp (hugepage heap)", memories},
 	{"bidirectional", PERF_FLAG, 0, 1, "", "both ends send; the figures are their sum"},
 	{"verify", PERF_FLAG, 0, 1, "", "check every byte of every message"},
 	{"oob", PERF_FLAG, 0, 1, "", "swap endpoints over TCP, as on InfiniBand"},
+	{"sge", PERF_NUMBER, 1, PERF_MAX_SGE, "N", "buffers per message, at each end (default: 1)"},
+	{"offset", PERF_NUMBER, 0, 4095, "BYTES", "start each message this far from alignment"},
+	{"atomic", PERF_WORD, 0, RTE_DIM(atomics) - 2, "add|swap",
+	 "fetch-and-add (the default) or compare-and-swap", atomics},
+	{"imm", PERF_FLAG, 0, 1, "", "SENDs and WRITEs carry immediate data"},
+	{"srq", PERF_FLAG, 0, 1, "", "a thread's QPs share one receive queue"},
+	{"llqp", PERF_FLAG, 0, 1, "", "send on low-latency QPs"},
+	{"sleep", PERF_FLAG, 0, 1, "", "sleep on the CQ's descriptor in place of spinning"},
 };
 /* clang-format on */
 
@@ -78,7 +89,9 @@ perf_setting_format(unsigned int index, uint64_t value, char text[32])
 uint64_t
 perf_max_size(const union perf_config *config, const struct rnic_dev_info *info)
 {
-	return config->type == RNIC_QP_UD ? info->mtu : info->max_message;
+	if (config->type == RNIC_QP_UD)
+		return info->mtu;
+	return config->llqp == true ? LLQP_MAX_SIZE : info->max_message;
 }
 
 static void
@@ -105,7 +118,7 @@ default_depth(const union perf_config *config, const struct rnic_dev_info *info)
 
 	/* Many QPs share the caches, and a CQ that must have room for all of their queues. */
 	depth = clamp(depth, 1, clamp(64 * USUAL_DEPTH / config->qps, 16, SHORT_DEPTH));
-	depth = clamp(depth, 1, info->max_send_depth / 2);
+	depth = clamp(depth, 1, config->llqp ? RNIC_LLQP_MAX_DEPTH : info->max_send_depth / 2);
 	if (!(info->caps & RNIC_CAP_CQ_BACKPRESSURE))
 		depth = clamp(depth, 1, info->max_cq_depth / (8 * (config->qps + 1)));
 	if (config->burst != PERF_UNSET)
@@ -125,6 +138,13 @@ perf_config_resolve(union perf_config *config, const struct rnic_dev_info *info)
 	default_to(&config->bidirectional, false);
 	default_to(&config->verify, false);
 	default_to(&config->oob, !(info->caps & RNIC_CAP_CONNECT));
+	default_to(&config->sge, 1);
+	default_to(&config->offset, 0);
+	default_to(&config->atomic, PERF_FETCH_ADD);
+	default_to(&config->imm, false);
+	default_to(&config->srq, false);
+	default_to(&config->llqp, false);
+	default_to(&config->sleep, false);
 	default_to(&config->qps, 1);
 	default_to(&config->threads, 1);
 	default_to(&config->size, latency || perf_op(config) == PERF_ATOMIC
@@ -148,6 +168,51 @@ is_set_above(uint64_t setting, uint64_t limit)
 	return setting != PERF_UNSET && setting > limit;
 }
 
+static bool
+is_on(uint64_t flag)
+{
+	return flag == true;
+}
+
+static int
+check_llqp(const union perf_config *config)
+{
+	if (perf_op(config) != PERF_SEND || config->type == RNIC_QP_UC ||
+	    (config->type == RNIC_QP_UD && !perf_is_latency(config)))
+		return PERF_FAIL("--llqp is for send_bw on rc, and for send_lat on rc or ud");
+	if (is_on(config->imm) || is_on(config->srq) || is_on(config->bidirectional) ||
+	    is_set_above(config->sge, 1) || is_set_above(config->qps, 1))
+		return PERF_FAIL("--llqp sends plain messages one way, on one QP per thread; leave "
+				 "out --imm, --srq, --sge, --qps and --bidirectional");
+	if (is_set_above(config->depth, RNIC_LLQP_MAX_DEPTH) ||
+	    is_set_above(config->burst, RNIC_LLQP_MAX_DEPTH))
+		return PERF_FAIL("with --llqp, --depth and --burst are at most %d",
+				 RNIC_LLQP_MAX_DEPTH);
+	return 0;
+}
+
+/* Refuses the options that mean nothing to the test's operation. */
+static int
+check_features(const union perf_config *config)
+{
+	enum perf_op op = perf_op(config);
+	bool received = op == PERF_SEND || (op == PERF_WRITE && is_on(config->imm));
+
+	if (is_on(config->imm) && op > PERF_WRITE)
+		return PERF_FAIL("only SENDs and WRITEs carry immediate data; leave out --imm");
+	if (config->atomic == PERF_CMP_SWAP && op != PERF_ATOMIC)
+		return PERF_FAIL("--atomic is for atomic_lat and atomic_bw");
+	if (is_set_above(config->sge, 1) && op == PERF_ATOMIC)
+		return PERF_FAIL("an atomic has one buffer; leave out --sge");
+	if (is_on(config->srq) && !received)
+		return PERF_FAIL("--srq needs messages that take a receive: SENDs, or WRITEs with "
+				 "--imm");
+	if (perf_is_ping_pong(config) && !received && (config->size == 0 || is_on(config->sleep)))
+		return PERF_FAIL("write_lat watches a message's last byte, so %s without --imm",
+				 config->size == 0 ? "--size cannot be 0" : "it cannot --sleep");
+	return is_on(config->llqp) ? check_llqp(config) : 0;
+}
+
 static int
 check_test(const union perf_config *config)
 {
@@ -159,10 +224,10 @@ check_test(const union perf_config *config)
 		return PERF_FAIL("%s cannot run on --type %s; use rc", test, types[config->type]);
 	if (op == PERF_ATOMIC && config->size != PERF_UNSET && config->size != PERF_ATOMIC_SIZE)
 		return PERF_FAIL("an atomic is 8 bytes long; leave out --size");
+	if (check_features(config) < 0)
+		return -1;
 	if (!perf_is_latency(config))
 		return 0;
-	if (op == PERF_WRITE && config->size == 0)
-		return PERF_FAIL("write_lat watches a message's last byte, so --size cannot be 0");
 	if (is_set_above(config->bidirectional, 0) || is_set_above(config->burst, 1) ||
 	    is_set_above(config->signal, 1))
 		return PERF_FAIL("%s has one message under way; --bidirectional, --burst and "
@@ -213,8 +278,8 @@ needed_caps(const union perf_config *config)
 	};
 	uint64_t caps = RNIC_CAP_RC | by_type[config->type] | by_op[perf_op(config)];
 
-	/* A message that can be lost carries its number as immediate data. */
-	if (config->type != RNIC_QP_RC && perf_takes_receives(config))
+	caps |= (config->srq ? RNIC_CAP_SRQ : 0) | (config->sleep ? RNIC_CAP_CQ_WAKEUP : 0);
+	if (perf_has_imm(config))
 		caps |= perf_op(config) == PERF_SEND ? RNIC_CAP_SEND_IMM : RNIC_CAP_WRITE_IMM;
 	return caps | (config->oob ? RNIC_CAP_CONNECT_ENDPOINT : RNIC_CAP_CONNECT);
 }
@@ -232,6 +297,7 @@ int
 perf_config_check_device(const union perf_config *config, const struct rnic_dev_info *info)
 {
 	uint64_t missing = needed_caps(config) & ~info->caps;
+	uint32_t max_sge = perf_op(config) == PERF_READ ? info->max_read_sge : info->max_send_sge;
 
 	if (missing)
 		return PERF_FAIL("%s (%s) lacks the capability '%s', which %s needs with these "
@@ -241,6 +307,9 @@ perf_config_check_device(const union perf_config *config, const struct rnic_dev_
 	if (check_limit(info, config->type == RNIC_QP_UD ? "--size on UD" : "--size", config->size,
 			perf_max_size(config, info)) < 0 ||
 	    check_limit(info, "--depth", config->depth, info->max_send_depth) < 0 ||
+	    (config->sge > 1 && check_limit(info, "--sge", config->sge, max_sge) < 0) ||
+	    (config->srq && check_limit(info, "--qps with --srq", config->qps,
+					info->max_srq_depth / PERF_MIN_WINDOW) < 0) ||
 	    check_limit(info, "--inline", config->inline_size, info->max_inline) < 0)
 		return -1;
 	return check_limit(info, "--qps times --threads", config->qps * config->threads,

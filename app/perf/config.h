@@ -16,6 +16,9 @@
 #define PERF_MAX_BURST   1024
 #define PERF_MAX_SIZE    (UINT64_C(1) << 31)
 #define PERF_ATOMIC_SIZE 8
+#define PERF_MAX_SGE     32
+/* Receives per QP: a ping-pong replaces one only after the next message has left. */
+#define PERF_MIN_WINDOW 2
 
 enum perf_op {
 	PERF_SEND,
@@ -27,9 +30,15 @@ enum perf_op {
 enum perf_memory {
 	PERF_MEMORY_RNIC,
 	PERF_MEMORY_HEAP,
+	PERF_MEMORY_THP,
 };
 
-#define PERF_SETTINGS 16
+enum perf_atomic {
+	PERF_FETCH_ADD,
+	PERF_CMP_SWAP,
+};
+
+#define PERF_SETTINGS 23
 
 /* Once resolved, only one of `iters` and `duration_us` may be PERF_UNSET. */
 union perf_config {
@@ -50,6 +59,13 @@ union perf_config {
 		uint64_t bidirectional;
 		uint64_t verify;
 		uint64_t oob;
+		uint64_t sge;
+		uint64_t offset;
+		uint64_t atomic;
+		uint64_t imm;
+		uint64_t srq;
+		uint64_t llqp;
+		uint64_t sleep;
 	};
 	uint64_t values[PERF_SETTINGS];
 };
@@ -98,7 +114,16 @@ perf_is_ping_pong(const union perf_config *config)
 static inline bool
 perf_takes_receives(const union perf_config *config)
 {
-	return perf_op(config) == PERF_SEND || (perf_op(config) == PERF_WRITE && config->verify);
+	return perf_op(config) == PERF_SEND ||
+	       (perf_op(config) == PERF_WRITE && (config->verify || config->imm));
+}
+
+/* A message that can be lost carries its number as immediate data. */
+static inline bool
+perf_has_imm(const union perf_config *config)
+{
+	return config->imm ||
+	       (config->type != RNIC_QP_RC && perf_takes_receives(config) && !config->llqp);
 }
 
 const char *perf_test_name(const union perf_config *config);

@@ -2,6 +2,7 @@
  * A lane's thread, and what its loops do rarely: look at the clock, rest, and explain a failure.
  */
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <rte_cycles.h>
@@ -12,6 +13,8 @@
 #define NAP_NS        (20 * RNIC_NS_PER_US)
 #define AUDIT_NS      (250 * RNIC_NS_PER_MS)
 #define EVENT_WAIT_MS 200
+/* The peer's last note gives no completion, so a sleeper has to look for it. */
+#define SLEEP_MS 10
 
 /* The reason of the event that closed the QP, in `event`. */
 static const char *
@@ -87,8 +90,7 @@ perf_lane_tick(struct perf_lane *lane)
 		if (perf_notes_audit(lane, idle) < 0)
 			return -1;
 	}
-	/* A lane that only serves waits for as long as the peer's main thread shows signs of life.
-	 */
+	/* A lane that only serves waits while the peer's main thread shows signs of life. */
 	if (lane->sends && !lane->ended && now - lane->idle_since > lane->timeout_ns)
 		return PERF_FAIL("nothing has moved for %g s%s; --timeout sets that limit",
 				 (double)lane->timeout_ns / RNIC_NS_PER_S,
@@ -98,13 +100,28 @@ perf_lane_tick(struct perf_lane *lane)
 	return 0;
 }
 
+int
+perf_lane_sleep(struct perf_lane *lane)
+{
+	struct pollfd wakeup = {rnic_cq_fd(lane->cq), POLLIN};
+
+	if (PERF_CALL(wakeup.fd) < 0)
+		return -1;
+	lane->armed = !lane->armed;
+	if (lane->armed)
+		return PERF_CALL(rnic_cq_arm(lane->cq, false));
+	if (poll(&wakeup, 1, SLEEP_MS) <= 0)
+		lane->budget = 0;
+	return 0;
+}
+
 void
 perf_lane_start_clock(struct perf_lane *lane)
 {
 	if (lane->config.duration_us != PERF_UNSET)
 		lane->deadline = rnic_now_ns() + lane->config.duration_us * RNIC_NS_PER_US;
 	lane->sent = 0;
-	lane->started = rte_rdtsc();
+	lane->sampled = lane->started = rte_rdtsc();
 }
 
 int
@@ -127,6 +144,8 @@ run(struct perf_lane *lane)
 {
 	const union perf_config *config = &lane->config;
 
+	if (config->llqp)
+		return perf_llqp_run(lane);
 	if (lane->sends) {
 		if ((perf_is_latency(config) ? perf_ping(lane) : perf_send_stream(lane)) < 0 ||
 		    perf_lane_finish(lane) < 0)
@@ -142,6 +161,7 @@ perf_lane_main(void *argument)
 {
 	struct perf_lane *lane = argument;
 	struct rnic_wc ignored[PERF_POLL_BATCH];
+	struct rnic_msg unwanted;
 
 	lane->idle_since = rnic_now_ns();
 	lane->deadline = RNIC_NEVER;
@@ -155,8 +175,12 @@ perf_lane_main(void *argument)
 
 	/* A software device does its work in these polls, and the peer may still need that. */
 	while (!is_stopped(lane)) {
-		for (int i = 0; i < lane->full_budget; i++)
-			rnic_poll_burst(lane->cq, ignored, PERF_POLL_BATCH);
+		for (int i = 0; i < lane->full_budget; i++) {
+			if (lane->llqp)
+				rnic_llqp_recv_burst(lane->llqp, &unwanted, 1);
+			else
+				rnic_poll_burst(lane->cq, ignored, PERF_POLL_BATCH);
+		}
 		nap();
 	}
 }

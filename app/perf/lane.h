@@ -30,6 +30,7 @@ struct perf_mailbox {
 /* Counts are of messages, since the round began. */
 struct perf_flow {
 	struct rnic_qp *qp;
+	uint32_t qp_num;
 	uint64_t posted, completed;
 	uint64_t target; /* post this many */
 	uint64_t credit;
@@ -55,6 +56,10 @@ struct perf_flow {
 struct perf_lane {
 	union perf_config config;
 	struct rnic_cq *cq;
+	struct rnic_llqp *llqp;       /* with --llqp: it holds `cq` and the one flow's QP */
+	struct rnic_srq *srq;         /* with --srq */
+	struct perf_flow **by_number; /* with --srq: open addressing, by the QP's number */
+	uint32_t number_mask;
 	struct perf_flow *flows; /* config.qps of them, and then that of the notes */
 	const struct rnic_mr *mr;
 	uint64_t peer_offset; /* from an address of ours to the same place at the peer */
@@ -65,6 +70,7 @@ struct perf_lane {
 	bool lossy;   /* UC or UD */
 	bool uniform; /* all requests are alike, so `wr` and `recv_wr` are filled once */
 	bool notes_due;
+	bool armed; /* --sleep: the CQ is */
 	uint8_t wr_flags;
 	uint32_t wrs_per_message;
 	uint32_t slots; /* per flow, with --verify */
@@ -74,9 +80,9 @@ struct perf_lane {
 	uint32_t window; /* receives per flow; 0 if it takes none */
 	struct rnic_wr *wr;
 	struct rnic_recv_wr recv_wr[PERF_POLL_BATCH];
+	struct rnic_sge *lists; /* config.sge for each of `recv_wr`, then for each of a burst */
 
-	/* The loops look at the clock only when they have spent their budget; see
-	 * perf_lane_spend(). */
+	/* The loops look at the clock only once perf_lane_spend() has used up the budget. */
 	int64_t budget, full_budget;
 	uint64_t events, events_seen;
 	uint64_t idle_since, nap_after_ns, timeout_ns, next_audit;
@@ -84,7 +90,7 @@ struct perf_lane {
 	bool expired;
 
 	/* Results. The times are the CPU's ticks. */
-	uint64_t sent, started, ended;
+	uint64_t sent, started, sampled, ended;
 	struct perf_samples *samples;
 	struct perf_error error;
 
@@ -101,6 +107,8 @@ struct perf_lane {
 /* The thread. Having finished, it keeps the device turning until `stop` is set. */
 void perf_lane_main(void *argument);
 int perf_lane_tick(struct perf_lane *lane);
+/* --sleep: call it when a poll found nothing and only a completion can help, then poll again. */
+int perf_lane_sleep(struct perf_lane *lane);
 void perf_lane_start_clock(struct perf_lane *lane);
 /* Tells the peer that all has been sent. */
 int perf_lane_finish(struct perf_lane *lane);
@@ -127,6 +135,9 @@ void perf_requests_init(struct perf_lane *lane);
 /* Fills `wr` for the flow's next messages. Returns how many, at most `n`. */
 uint32_t perf_requests_fill(struct perf_lane *lane, struct perf_flow *flow, uint32_t n);
 void perf_requests_fill_receives(struct perf_lane *lane, struct perf_flow *flow, uint32_t n);
+/* Checks a message of the peer's, whose `length` bytes lie at `bytes`. */
+int perf_requests_verify(const struct perf_lane *lane, const struct perf_flow *flow,
+			 const uint8_t *bytes, uint32_t length, uint64_t number);
 int perf_requests_received(struct perf_lane *lane, struct perf_flow *flow, const struct rnic_wc *wc,
 			   unsigned int n);
 /* Verifies the results of the flow's READs or atomics, up to number `end`. */
@@ -139,6 +150,23 @@ int perf_send_stream(struct perf_lane *lane);
 int perf_serve_stream(struct perf_lane *lane);
 int perf_ping(struct perf_lane *lane);
 int perf_pong(struct perf_lane *lane);
+
+/* llqp.c: the whole of a lane's work with --llqp */
+
+int perf_llqp_create(struct perf_lane *lane, struct rnic_pd *pd);
+int perf_llqp_run(struct perf_lane *lane);
+
+/* The place of a QP's flow in `by_number`, which is NULL for a QP that is not there. */
+static inline struct perf_flow **
+perf_flow_by_number(const struct perf_lane *lane, uint32_t qp_num)
+{
+	uint32_t i = qp_num * UINT32_C(2654435761) >> 8;
+
+	while (lane->by_number[i & lane->number_mask] &&
+	       lane->by_number[i & lane->number_mask]->qp_num != qp_num)
+		i++;
+	return &lane->by_number[i & lane->number_mask];
+}
 
 static inline uint64_t
 perf_peer_addr(const struct perf_lane *lane, const void *ours)

@@ -5,8 +5,6 @@
  * stored and the receive replaced just after a post, while the message travels.
  */
 
-#include <rte_cycles.h>
-
 #include "burst.h"
 
 /* How an end learns that a message has arrived. */
@@ -60,13 +58,17 @@ await(struct perf_lane *lane, struct perf_flow *flow, uint64_t count, uint64_t t
 	const uint8_t *last_byte = &flow->sink[lane->config.size - 1];
 
 	for (;;) {
-		if (unlikely(perf_poll(lane, false) < 0))
+		int taken = perf_poll(lane, false);
+
+		if (unlikely(taken < 0))
 			return -1;
 		if (arrival == BY_RECEIVE ? flow->received >= count
 		    : arrival == BY_COMPLETION
 			    ? flow->completed >= count
 			    : __atomic_load_n(last_byte, __ATOMIC_RELAXED) == marker(turn))
 			return 1;
+		if (unlikely(lane->config.sleep) && taken == 0 && perf_lane_sleep(lane) < 0)
+			return -1;
 		if (likely(--lane->budget > 0))
 			continue;
 		if (perf_lane_tick(lane) < 0)
@@ -97,26 +99,14 @@ ping(struct perf_lane *lane, enum arrival arrival)
 {
 	const union perf_config *config = &lane->config;
 	const uint64_t first = config->warmup * config->qps;
-	const uint64_t wanted =
-		config->iters == PERF_UNSET ? UINT64_MAX : config->iters * config->qps;
 	struct perf_flow *flow = lane->flows;
-	uint64_t before = 0;
 
 	/* The post that ends the last sample starts one more exchange, which is not measured. */
 	for (uint64_t turn = 0;; turn++, flow = next_flow(lane, flow)) {
 		if (post(lane, flow, turn, arrival) < 0)
 			return -1;
-		if (likely(turn > first)) {
-			uint64_t now = rte_rdtsc();
-
-			perf_samples_add(lane->samples, now - before);
-			before = now;
-			if (unlikely(++lane->sent == wanted || lane->expired))
-				break;
-		} else if (turn == first) {
-			perf_lane_start_clock(lane);
-			before = lane->started;
-		}
+		if (unlikely(perf_sample(lane, turn)))
+			break;
 		if (tidy(lane, flow, arrival) < 0 ||
 		    await(lane, flow, flow->posted, turn, arrival) < 0)
 			return -1;
@@ -124,7 +114,7 @@ ping(struct perf_lane *lane, enum arrival arrival)
 	if (tidy(lane, flow, arrival) < 0 ||
 	    await(lane, flow, flow->posted, first + lane->sent, arrival) < 0)
 		return -1;
-	lane->ended = before;
+	lane->ended = lane->sampled;
 	return 0;
 }
 

@@ -12,8 +12,8 @@ perf_core_dep = declare_dependency(
 )
 
 programs += executable('rnic-perf',
-    files('bandwidth.c', 'channel.c', 'connect.c', 'end.c', 'lane.c', 'latency.c', 'main.c',
-          'notes.c', 'options.c', 'requests.c', 'resources.c', 'round.c'),
+    files('bandwidth.c', 'channel.c', 'connect.c', 'end.c', 'lane.c', 'latency.c', 'llqp.c',
+          'main.c', 'notes.c', 'options.c', 'requests.c', 'resources.c', 'round.c'),
     dependencies: [perf_core_dep, app_common_dep],
     install: true,
 )

@@ -16,7 +16,7 @@
 #include "config.h"
 #include "stats.h"
 
-#define PERF_GREETING      "rnicprf1" /* the digit is the protocol's version */
+#define PERF_GREETING      "rnicprf2" /* the digit is the protocol's version */
 #define PERF_GREETING_SIZE 8
 #define PERF_BODY_SIZE     496
 #define PERF_MESSAGE_SIZE  (PERF_GREETING_SIZE + 8 + PERF_BODY_SIZE)

@@ -101,8 +101,7 @@ perf_notes_audit(struct perf_lane *lane, bool idle)
 		}
 		flow->overdue = flow->expected;
 		read_note(&flow->mailbox->progress, &flow->overdue);
-		/* A flow that has finished has its last note to send, which this would overwrite.
-		 */
+		/* A finished flow has its last note to send, which this would overwrite. */
 		if (flow->announced != flow->posted && lane->ended == 0 &&
 		    perf_notes_announce(lane, flow, false) < 0)
 			return -1;

@@ -79,13 +79,20 @@ perf_report_heading(const struct perf_report *report, FILE *out)
 {
 	const union perf_config *config = &report->config;
 
-	fprintf(out, "%s on %s (%s): %s, %" PRIu64 " QP%s, %" PRIu64 " thread%s%s%s%s\n",
+	fprintf(out, "%s on %s (%s): %s, %" PRIu64 " QP%s, %" PRIu64 " thread%s%s%s%s",
 		perf_test_name(config), report->device->name, report->device->model,
 		rnic_qp_type_name(config->type), config->qps * config->threads,
 		config->qps * config->threads > 1 ? "s" : "", config->threads,
 		config->threads > 1 ? "s" : "", config->bidirectional ? ", both ways summed" : "",
-		config->memory == PERF_MEMORY_HEAP ? ", heap memory" : "",
+		config->memory != PERF_MEMORY_RNIC ? ", heap memory" : "",
 		config->verify ? ", every byte verified" : "");
+	if (config->sge > 1)
+		fprintf(out, ", %" PRIu64 " buffers", config->sge);
+	if (config->offset > 0)
+		fprintf(out, ", offset %" PRIu64, config->offset);
+	fprintf(out, "%s%s%s%s%s\n", config->atomic == PERF_CMP_SWAP ? ", compare-and-swap" : "",
+		config->imm ? ", immediate data" : "", config->srq ? ", SRQ" : "",
+		config->llqp ? ", low-latency QP" : "", config->sleep ? ", sleeping" : "");
 	if (report->emulated)
 		fprintf(out, "The card is emulated: these figures are the emulator's, not "
 			     "hardware's.\n");

@@ -59,8 +59,7 @@ static int
 lane_cpu(const struct perf_round *round, unsigned int index)
 {
 	const struct perf_end *end = round->end;
-	/* An end that is alone leaves room for a peer on this machine, if there are CPUs to spare.
-	 */
+	/* An end that is alone leaves room for a peer on this machine, if CPUs are spare. */
 	bool spread = !perf_end_is_alone(end) ||
 		      2 * round->config.threads <= (uint64_t)CPU_COUNT(&end->setup->cpus);
 

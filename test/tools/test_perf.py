@@ -89,6 +89,17 @@ def test_awkward_counts_finish(perf, device, test, ways):
     ("read_bw --memory heap --verify --bidirectional", 100),
     ("read_bw --oob --verify", 50),
     ("atomic_bw --verify --bidirectional --qps 2 --threads 2", 400),
+    ("atomic_bw --atomic swap --verify --qps 2 --offset 3", 100),
+    ("send_bw --size 1000 --sge 3 --offset 5 --imm --srq --qps 7 --depth 4 --verify", 350),
+    ("send_bw --size 2 --sge 3 --srq --qps 3 --sleep", 150),
+    ("send_lat --type ud --sge 2 --srq --qps 2 --sleep --verify", 100),
+    ("write_lat --size 0 --imm --sleep --link iwarp --verify", 50),
+    ("write_bw --size 9001 --imm --srq --sge 16 --link roce --qps 2 --verify", 100),
+    ("read_bw --size 9001 --sge 4 --offset 4095 --memory thp --sleep --verify", 50),
+    ("send_bw --llqp --size 64k --verify", 50),
+    ("send_bw --llqp --size 0 --depth 1 --link iwarp --sleep --threads 2", 100),
+    ("send_lat --llqp --size 129 --warmup 0 --verify", 50),
+    ("send_lat --llqp --type ud --size 4k --link roce --sleep --verify", 50),
 ])
 def test_options(perf, arguments, messages):
     result, = perf(f"{arguments} --iters 50")

@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 MESSAGE_SIZE = 512
-GREETING = b"rnicprf1"
+GREETING = b"rnicprf2"
 ROUND, OFFER, READY, ABORT = 1, 2, 3, 8
 UNSET = 2**64 - 1
 CONFIG = {"test": 1, "size": 64, "iters": 10, "duration": UNSET, "warmup": 0, "burst": 1,
           "depth": 4, "signal": 1, "inline": 0, "qps": 1, "threads": 1, "type": 0, "memory": 0,
-          "bidirectional": 0, "verify": 0, "oob": 1}
+          "bidirectional": 0, "verify": 0, "oob": 1, "sge": 1, "offset": 0, "atomic": 0, "imm": 0,
+          "srq": 0, "llqp": 0, "sleep": 0}
 FOREVER = ["--duration", 1000, "--size", 64]
 
 
@@ -27,7 +28,7 @@ def message(kind, body=b""):
 
 
 def round_message(**changes):
-    return message(ROUND, struct.pack("<16Q", *{**CONFIG, **changes}.values()))
+    return message(ROUND, struct.pack(f"<{len(CONFIG)}Q", *{**CONFIG, **changes}.values()))
 
 
 @pytest.fixture
