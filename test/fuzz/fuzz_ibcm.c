@@ -3,7 +3,8 @@
  *
  * The first byte chooses the IP version. Then each record is an action, a length and that many
  * bytes. The action's low bits say whether those are a frame or the start of a MAD, which gets the
- * id that the station last used; the others say what the program does next.
+ * id that the station last used; the others say what the program does next. A frame gets good
+ * checksums.
  */
 
 #include <rte_bitops.h>
@@ -11,6 +12,7 @@
 
 #include "../unit/cm_net.h"
 #include "fuzz.h"
+#include "mend.h"
 
 #define MAD_LOCAL_ID  24
 #define MAD_REMOTE_ID 28
@@ -41,6 +43,7 @@ deliver(struct net_station *station, const struct rnic_ib_path *from, bool is_ma
 		copy_last_id(bytes);
 		rnic_ibcm_input(station->cm, from, bytes, RNIC_MAD_SIZE);
 	} else {
+		mend_frame(bytes, length);
 		net_deliver(station, bytes, length);
 	}
 	free(bytes);

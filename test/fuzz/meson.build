@@ -5,6 +5,7 @@ vfu_script = declare_dependency(sources: files('vfu_script.c'))
 # NAME is built from fuzz_NAME.c, with the whole library and the further dependencies listed.
 fuzz_targets = {
     'devargs': [],
+    'frames': [declare_dependency(sources: files('../unit/cm_net.c', '../unit/roce_sim.c'))],
     'ibcm': [declare_dependency(sources: files('../unit/cm_net.c'))],
     'iwarp': [declare_dependency(sources: files('../unit/iwarp_end.c'))],
     'roce': [declare_dependency(sources: files('../unit/roce_sim.c'))],

@@ -82,9 +82,10 @@ def roce() -> list[bytes]:
     """A peer that answers each request and makes one of each kind, to roce_sim.h's region."""
     key, base = 0x1234, 0x70 << 32
 
-    def packet(opcode: int, psn: int, layout: str, *fields: object) -> bytes:
+    def packet(opcode: int, psn: int, layout: str, *fields: object, pause: int = 1,
+               flip: tuple[int, int] = (0, 0)) -> bytes:
         rest = struct.pack(">" + layout, *fields)
-        return bytes([opcode, psn, 1, len(rest) - 48 * (len(rest) >= 248)]) + rest
+        return bytes([opcode, psn, pause, *flip, len(rest) - 48 * (len(rest) >= 248)]) + rest
 
     def requests(service: int) -> bytes:
         return (packet(service | 4, 0, "") + packet(service | 6, 1, "QII256x", base, key, 260)
@@ -93,8 +94,11 @@ def roce() -> list[bytes]:
     answers = (packet(17, 2, "B3x", 0x1f) + packet(13, 3, "260x") + packet(14, 4, "256x")
                + packet(15, 5, "92x") + packet(17, 7, "B3x", 0x21) + packet(18, 9, "12x"))
     fetches = packet(12, 3, "QII", base, key, 600) + packet(20, 6, "QIQQ", base, key, 1, 0)
+    burst = b"".join(packet(4, psn, "8x", pause=0) for psn in range(7))
+    marked = packet(4, 0, "8x", flip=(15, 3)) + packet(23, 1, "I4x", key)
     return [b"\0" + answers + packet(0x81, 0, "16x"), b"\1" + requests(0) + fetches * 2,
-            b"\6" + requests(0x20), b"\x0b" + packet(0x64, 0, "II8x", 0x11223344, 16) * 2]
+            b"\x0a" + requests(0x20), b"\x13" + packet(0x64, 0, "II8x", 0x11223344, 16) * 2,
+            b"\4" + burst + answers, b"\0" + marked + packet(0x81, 0, "16x") + requests(0) + fetches]
 
 
 def ibcm() -> list[bytes]:
@@ -106,10 +110,21 @@ def ibcm() -> list[bytes]:
     mapped = bytes(10) + b"\xff\xff\xc0\0\2"
     arp = bytes.fromhex("003c ffffffffffff 020000000002 0806 0001 0800 0604 0001 020000000002"
                         "c0000202 000000000000 c0000201") + bytes(18)
-    request = mad(2, 0x10, "4xQ34xB5x16s16s", 0x01060000 + 7000, 0x30, mapped + b"\2",
-                  mapped + b"\1")
+    peer, own = (bytes.fromhex("20010db8").ljust(15, b"\0") + bytes([n]) for n in (2, 1))
+
+    def discovery(kind: int, subject: bytes, option: int) -> bytes:
+        return (bytes.fromhex("0056 020000000001 020000000002 86dd 60000000 0020 3a ff") + peer
+                + own + struct.pack("B7x16sBB5xB", kind, subject, option, 1, 2))
+
+    def request(action: int, mtu: int = 3, guid: int = 0) -> bytes:
+        return mad(action, 0x10, "4xQQ26xB5x16s16s", 0x01060000 + 7000, guid, mtu << 4,
+                   mapped + b"\2", mapped + b"\1")
+
     return [b"\0" + arp + mad(0, 0x13, "") + mad(0, 0x15, "4xI", 0x11111100),
-            b"\0" + request + mad(8, 0x14, "") + mad(0, 0x16, "") + mad(0, 0x12, "6xH", 4)]
+            b"\1" + discovery(135, own, 1) + discovery(136, peer, 2) + mad(0, 0x12, "6xH", 26),
+            b"\0" + request(0) * 2 + request(4, guid=1) + request(2, mtu=4, guid=2)
+            + request(0, guid=2),
+            b"\0" + request(2) + mad(8, 0x14, "") + mad(0, 0x16, "") + mad(0, 0x12, "6xH", 4)]
 
 
 SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, roce, vfu_client, vfu_server)}

@@ -220,11 +220,11 @@ create_node(struct sim *sim)
 	static const struct eng_ops ops = {read_memory, write_memory, closed};
 	struct sim_node *node = calloc(1, sizeof(*node));
 
-	MUST(node && (node->memory = calloc(1, SIM_MEMORY)));
+	MUST(node && (node->memory = calloc(1, sim->conf.memory)));
 	MUST(eng_init(&node->eng, &ops, 256) == 0 && eng_cq_init(&node->cq, 4 * SIM_DEPTH) == 0);
 	node->sim = sim;
 	eng_region_add(&node->eng, &(struct eng_region){.start = SIM_BASE,
-							.length = SIM_MEMORY,
+							.length = sim->conf.memory,
 							.access = UINT32_MAX,
 							.key = SIM_KEY,
 							.context = node->memory});
@@ -242,6 +242,7 @@ sim_create(const struct sim_conf *conf, unsigned int nodes)
 	MUST(sim && nodes <= SIM_MAX_NODES);
 	sim->conf = *conf;
 	sim->conf.mtu = conf->mtu ?: 1024;
+	sim->conf.memory = conf->memory ?: SIM_MEMORY;
 	sim->conf.gbit = conf->gbit ?: 10;
 	sim->conf.delay_ns = conf->delay_ns ?: 5 * RNIC_NS_PER_US;
 	while (sim->node_count < nodes)
@@ -390,11 +391,11 @@ sim_run(struct sim *sim, uint64_t ns)
 	return next != RNIC_NEVER;
 }
 
-void
-sim_inject(struct sim_qp *to, uint8_t opcode, uint32_t psn, const void *rest, size_t length)
+struct rnic_ib_packet
+sim_compose(const struct sim_qp *to, uint8_t opcode, uint32_t psn, const void *rest, size_t length,
+	    uint8_t *frame)
 {
 	const struct rnic_ib_path path = sim_path(to->peer->node, to->node);
-	uint8_t frame[RNIC_IB_FRAME_ROOM(2 * RNIC_IB_MAX_MTU)];
 	struct rnic_ib_template template;
 	struct rnic_ib_packet packet;
 
@@ -406,6 +407,15 @@ sim_inject(struct sim_qp *to, uint8_t opcode, uint32_t psn, const void *rest, si
 	rnic_ib_bth(&packet)->opcode = opcode;
 	rnic_ib_bth(&packet)->psn = htobe32((psn & RNIC_IB_24_BITS) | RNIC_BTH_ACK_REQUEST);
 	memcpy(rnic_ib_bth(&packet) + 1, rest, length);
+	return packet;
+}
+
+void
+sim_inject(struct sim_qp *to, uint8_t opcode, uint32_t psn, const void *rest, size_t length)
+{
+	uint8_t frame[RNIC_IB_FRAME_ROOM(2 * RNIC_IB_MAX_MTU)];
+	struct rnic_ib_packet packet = sim_compose(to, opcode, psn, rest, length, frame);
+
 	rnic_ib_seal(&packet, 1);
 	sim_deliver(to->node, frame, packet.length);
 }

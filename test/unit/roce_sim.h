@@ -55,6 +55,7 @@ struct sim_record {
 /* Zero means the default, or none. */
 struct sim_conf {
 	uint32_t mtu;      /* 1024 */
+	uint32_t memory;   /* of each node: SIM_MEMORY */
 	uint32_t gbit;     /* of every link: 10 */
 	uint64_t delay_ns; /* one way: 5 us */
 	uint32_t queue;    /* the bytes that a switch port holds; no limit */
@@ -105,7 +106,10 @@ struct sim_qp *sim_connect(struct sim_node *a, struct sim_node *b, struct sim_pa
 bool sim_run(struct sim *sim, uint64_t ns);
 /* Hands a node a frame now. */
 void sim_deliver(struct sim_node *node, void *frame, size_t length);
-/* Hands a QP a packet as if from its peer. `rest` is what follows the BTH, padding included. */
+/* A packet as if from the QP's peer, unsealed. `rest` is what follows the BTH, padding included. */
+struct rnic_ib_packet sim_compose(const struct sim_qp *to, uint8_t opcode, uint32_t psn,
+				  const void *rest, size_t length, uint8_t *frame);
+/* Hands the QP such a packet. */
 void sim_inject(struct sim_qp *to, uint8_t opcode, uint32_t psn, const void *rest, size_t length);
 
 static inline struct rnic_sge
