@@ -258,6 +258,7 @@ dev_counters(struct rnic_dev *dev, struct rnic_counter_list *list)
 	rnic_counter_add(list, "mapped_regions", host->counts.windows);
 	rnic_counter_add(list, "refused_other_user", host->counts.strangers);
 	rnic_counter_add(list, "bad_peers", host->counts.broken_channels);
+	rnic_counter_add(list, "silent_callers", host->counts.silent_callers);
 }
 
 static void

@@ -127,7 +127,34 @@ def ibcm() -> list[bytes]:
             b"\0" + request(2) + mad(8, 0x14, "") + mad(0, 0x16, "") + mad(0, 0x12, "6xH", 4)]
 
 
-SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, roce, vfu_client, vfu_server)}
+def shm() -> list[bytes]:
+    """The traffic of the shm link's tests, on each type of QP and memory, and its messages."""
+    post, receive, poll, scribble, draft, say, call, answer, arm, rebind = range(10)
+
+    def step(verb: int, end: int = 0, what: int = 0, how: int = 0, count: int = 0,
+             where: int = 0, value: int = 0) -> bytes:
+        return struct.pack("<4BIQ", 2 * verb + end, what, how, count, where, value)
+
+    polls = step(poll, 1, count=31) + step(poll, count=31)
+
+    def traffic(length: int) -> bytes:
+        spoil = step(scribble, how=1)
+        return step(receive, 1, count=31, where=1 << 18) + b"".join(
+            step(post, what=opcode, count=2, where=length) + spoil + polls for opcode in range(7))
+
+    grant = b"".join(step(draft, where=2 + at, how=how, value=value) for at, how, value in
+                     [(0, 5, 1 << 32), (1, 3, 2**64 - 2**18), (2, 0, 1 << 18), (4, 0, 1 << 18)])
+    messages = [step(say, end, kind, how=3, count=1 - end)
+                for kind in range(14) for end in range(2)]
+    return [*(bytes([settings]) + traffic(length)
+              for settings in (0, 12, 2, 3) for length in (8, 700, 40000)),
+            *(b"\x0c" + grant + message + traffic(8) for message in messages),
+            b"\x10" + step(say, 1, 11, count=1) + step(answer) + step(arm, 1) + traffic(8),
+            b"\x1c" + step(answer) + traffic(700) + step(rebind, 1) + step(call, how=3, value=999)]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, roce, shm, vfu_client,
+                                             vfu_server)}
 
 if __name__ == "__main__":
     for number, seed in enumerate(SEEDS[sys.argv[1]]() if sys.argv[1] in SEEDS else []):

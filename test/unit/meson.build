@@ -4,6 +4,8 @@ iwarp_end = declare_dependency(sources: files('iwarp_end.c'))
 mock_driver = declare_dependency(sources: files('mock_driver.c'))
 roce_sim = declare_dependency(sources: files('roce_sim.c'))
 shm_end = declare_dependency(sources: files('shm_end.c'))
+shm_peer = declare_dependency(sources: files('shm_peer.c'), dependencies: shm_end)
+shm_script = declare_dependency(sources: files('shm_script.c'), dependencies: shm_end)
 copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
     dependencies: emu_server_dep,
@@ -63,7 +65,8 @@ unit_tests = {
     'shm': [shm_end],
     'shm_bursts': [shm_end],
     'shm_copy': [],
-    'shm_peers': [shm_end],
+    'shm_peers': [shm_peer],
+    'shm_rogues': [shm_peer, shm_script],
     'soft': [],
     't6_card': [t6_host],
     'vfio_kernel': [mock_vfio],

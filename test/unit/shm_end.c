@@ -4,25 +4,41 @@
 
 #include "shm_end.h"
 
-#include <stdlib.h>
+#include <stdio.h>
+#include <sys/mman.h>
 
 #include <rte_common.h>
 
-#define GUARD_SIZE 4096U
-#define GUARD_BYTE 0x5a
+#define GUARD_SIZE ((size_t)getpagesize())
 #define TOTAL_SIZE (REGION_SIZE + 2 * GUARD_SIZE)
+
+static uint8_t *
+allocate_between_guards(enum memory memory)
+{
+	uint8_t *all = memory == SHARED ? rnic_mem_alloc(NULL, TOTAL_SIZE)
+					: mmap(NULL, TOTAL_SIZE, PROT_READ | PROT_WRITE,
+					       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_true(all && all != MAP_FAILED);
+	assert_int_equal(mprotect(all, GUARD_SIZE, PROT_NONE), 0);
+	assert_int_equal(mprotect(all + GUARD_SIZE + REGION_SIZE, GUARD_SIZE, PROT_NONE), 0);
+	return all + GUARD_SIZE;
+}
 
 void
 end_open(struct end *end, enum memory memory, enum rnic_qp_type type)
 {
-	static unsigned int opened;
-	uint8_t *all = memory == SHARED ? rnic_mem_alloc(NULL, TOTAL_SIZE) : malloc(TOTAL_SIZE);
-	char name[RNIC_NAME_SIZE];
+	end_open_with(end, memory, type, "link=shm");
+}
 
-	assert_non_null(all);
-	memset(all, GUARD_BYTE, TOTAL_SIZE);
-	*end = (struct end){.bytes = memset(all + GUARD_SIZE, 0, REGION_SIZE), .memory = memory};
-	snprintf(name, sizeof(name), "rnic_soft%u", opened++);
+void
+end_open_with(struct end *end, enum memory memory, enum rnic_qp_type type, const char *args)
+{
+	static unsigned int opened;
+	char name[128];
+
+	*end = (struct end){.bytes = allocate_between_guards(memory), .memory = memory};
+	snprintf(name, sizeof(name), "rnic_soft%u,%s", opened++, args);
 	assert_int_equal(rnic_dev_probe(name, &end->dev), 0);
 	assert_int_equal(rnic_pd_create(end->dev, &end->pd), 0);
 	assert_int_equal(rnic_cq_create(end->dev, NULL, &end->cq), 0);
@@ -36,14 +52,10 @@ end_close(struct end *end)
 	uint8_t *all = end->bytes - GUARD_SIZE;
 
 	rnic_dev_close(end->dev);
-	for (uint32_t i = 0; i < GUARD_SIZE; i++) {
-		assert_int_equal(all[i], GUARD_BYTE);
-		assert_int_equal(end->bytes[REGION_SIZE + i], GUARD_BYTE);
-	}
 	if (end->memory == SHARED)
 		rnic_mem_free(all);
 	else
-		free(all);
+		munmap(all, TOTAL_SIZE);
 }
 
 void

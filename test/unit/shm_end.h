@@ -40,12 +40,12 @@ struct end {
 	struct rnic_cq *cq;
 	struct rnic_qp *qp;
 	const struct rnic_mr *mr;
-	uint8_t *bytes; /* REGION_SIZE of them, with a guard page on each side */
+	uint8_t *bytes; /* REGION_SIZE of them, between two pages that fault */
 	enum memory memory;
 };
 
 void end_open(struct end *end, enum memory memory, enum rnic_qp_type type);
-/* Checks that the guards are untouched. */
+void end_open_with(struct end *end, enum memory memory, enum rnic_qp_type type, const char *args);
 void end_close(struct end *end);
 /* Replaces the end's QP, if it has one. */
 void end_new_qp(struct end *end, enum rnic_qp_type type);

@@ -12,8 +12,6 @@
 #include "needs_madvise.h"
 #include "shm_end.h"
 
-#define SCRIBBLE_ROUNDS 150
-
 static struct end a, b;
 
 static void
@@ -360,98 +358,6 @@ a_long_uc_message_fails_only_its_receive(void **state __rte_unused)
 	overrun_a_receive(RNIC_QP_UC, SHM_LARGE_PAYLOAD + 1, 3 * SHM_LARGE_PAYLOAD + 8);
 }
 
-/* A word that often passes a first check: a header, a key, an address or a length near a limit. */
-static uint64_t
-plausible(unsigned int *seed)
-{
-	const uint32_t lengths[] = {0,    8,     16,    257,         1024,
-				    1025, 32768, 65535, REGION_SIZE, UINT32_MAX};
-	uint64_t low = lengths[rand_r(seed) % RTE_DIM(lengths)];
-	uint64_t high = lengths[rand_r(seed) % RTE_DIM(lengths)];
-	const struct end *end = rand_r(seed) % 2 ? &a : &b;
-
-	switch (rand_r(seed) % 6) {
-	case 0:
-		return (uintptr_t)end->bytes + (rand_r(seed) % 2 ? REGION_SIZE - 8 : 0) - low % 17;
-	case 1:
-		return high << 32 | end->mr->rkey;
-	case 2:
-		return (rand_r(seed) % 2 ? high << 32 : 0) | low;
-	case 3:
-		return (uint64_t)rand_r(seed) << 33 ^ (uint64_t)rand_r(seed);
-	default:
-		return shm_header(rand_r(seed) % 12, rand_r(seed) % 4, low & UINT16_MAX, high);
-	}
-}
-
-static void
-scribble(void *start, size_t size, unsigned int words, unsigned int *seed)
-{
-	while (words-- > 0)
-		SHM_STORE(((uint64_t *)start)[rand_r(seed) % (size / sizeof(uint64_t))],
-			  plausible(seed));
-}
-
-static void
-post_a_mixture(unsigned int *seed)
-{
-	for (int i = 0; i < 8; i++) {
-		struct rnic_wr wr = {.opcode = rand_r(seed) % (RNIC_OP_FETCH_ADD + 1)};
-		uint32_t length = wr.opcode > RNIC_OP_READ ? 8 : 1U << rand_r(seed) % 17;
-
-		wr.sge = rnic_buf(a.mr, a.bytes + REGION_SIZE - length, length);
-		wr.remote_addr = (uintptr_t)b.bytes + REGION_SIZE - length;
-		wr.rkey = b.mr->rkey;
-		post(&a, &wr);
-	}
-}
-
-static void
-poll_both(void)
-{
-	struct rnic_wc wc[16];
-
-	for (int i = 0; i < 20; i++) {
-		rnic_poll_burst(b.cq, wc, RTE_DIM(wc));
-		rnic_poll_burst(a.cq, wc, RTE_DIM(wc));
-	}
-}
-
-/* A first SEND that finds no receive holds the others in the ring while they are spoilt. */
-static void
-scribbled_rings_harm_nothing_else(void **state)
-{
-	unsigned int seed = 1, closed = 0;
-
-	open_both(*state ? SHARED : HEAP, RNIC_QP_RC);
-	for (int round = 0; round < SCRIBBLE_ROUNDS; round++) {
-		const struct shm_channel *channel;
-		struct shm_end lane;
-
-		ends_connect(&a, &b);
-		lane = shm_qp(a.qp)->conn.tx->end;
-		channel = lane.channel;
-		post_send(&a, 8);
-		post_a_mixture(&seed);
-		scribble(lane.lane->ring, 256, 1 + round % 8, &seed);
-		scribble(lane.large, 256, round % 4, &seed);
-		scribble(lane.lane, offsetof(struct shm_lane, ring), round % 3 * 4, &seed);
-		scribble(&channel->host->board->desks[0].bell, sizeof(struct shm_bell), 4, &seed);
-		for (int i = 0; i < 9; i++) {
-			struct rnic_recv_wr wr = {.sge = rnic_buf(b.mr, b.bytes, REGION_SIZE)};
-
-			rnic_recv_burst(b.qp, &wr, 1);
-		}
-		poll_both();
-		closed += rnic_qp_state(a.qp) == RNIC_QP_CLOSED;
-		end_new_qp(&a, RNIC_QP_RC);
-		end_new_qp(&b, RNIC_QP_RC);
-	}
-	assert_true(closed > 0);
-	ends_connect(&a, &b);
-	send_across(&a, &b, REGION_SIZE);
-}
-
 static void
 a_bad_message_ends_only_its_own_channel(void **state __rte_unused)
 {
@@ -502,10 +408,6 @@ main(void)
 		CASE(a_datagram_completes_although_its_receiver_has_gone),
 		CASE(a_long_datagram_fails_only_its_receive),
 		CASE(a_long_uc_message_fails_only_its_receive),
-		CASE(scribbled_rings_harm_nothing_else),
-		{"scribbled_rings_with_windows_harm_nothing_else",
-		 scribbled_rings_harm_nothing_else, .teardown_func = close_both,
-		 .initial_state = &a},
 		CASE(a_bad_message_ends_only_its_own_channel),
 	};
 

@@ -12,6 +12,7 @@
 #include "internal.h"
 
 #define MESSAGES_PER_TURN 256
+#define HELLO_MS          10000
 /* Enough to open and close every QP of a device while the peer is stopped. */
 #define MAX_UNSENT  (1U << 19)
 #define TABLES_SIZE (SHM_MAX_WINDOWS * (sizeof(struct shm_window) + sizeof(uint64_t)))
@@ -99,6 +100,19 @@ shm_channel_send(struct shm_channel *channel, const struct shm_message *message,
 		rnic_loop_modify(channel->host->loop, &channel->socket, EPOLLIN | EPOLLOUT);
 }
 
+static void
+stop_awaiting_hello(struct shm_channel *channel)
+{
+	struct shm_host *host = channel->host;
+
+	if (!channel->is_caller)
+		return;
+	channel->is_caller = false;
+	TAILQ_REMOVE(&host->callers, channel, caller);
+	host->caller_count--;
+	rnic_loop_cancel_timer(host->loop, &channel->hello_deadline);
+}
+
 static bool
 take_hello(struct shm_channel *channel, const struct shm_message *message, int fd)
 {
@@ -120,6 +134,8 @@ take_hello(struct shm_channel *channel, const struct shm_message *message, int f
 	if (!board)
 		return false;
 	channel->lid = (uint16_t)lid;
+	stop_awaiting_hello(channel);
+	/* Release: a worker that finds the board finds the LID too. */
 	SHM_RELEASE(channel->board, board);
 	shm_lanes_greeted(channel);
 	return true;
@@ -147,18 +163,16 @@ take_message(struct shm_channel *channel, const struct shm_message *message, int
 	}
 }
 
-static void
-socket_ready(struct rnic_watch *watch, uint32_t events)
+/* Takes a turn's worth of messages. Returns false if that has closed the channel. */
+static bool
+take_messages(struct shm_channel *channel)
 {
-	struct shm_channel *channel = container_of(watch, struct shm_channel, socket);
 	struct shm_host *host = channel->host;
 	struct shm_message message;
 	int ret = 0, fd;
 
-	if (events & EPOLLOUT)
-		send_letters(channel);
 	for (int i = 0; i < MESSAGES_PER_TURN && ret == 0; i++) {
-		ret = shm_socket_receive(watch->fd, &message, &fd);
+		ret = shm_socket_receive(channel->socket.fd, &message, &fd);
 		if (ret == 0 && !take_message(channel, &message, fd))
 			ret = -EPROTO;
 		if (fd >= 0)
@@ -174,6 +188,30 @@ socket_ready(struct rnic_watch *watch, uint32_t events)
 	if (ret != 0 && ret != -EAGAIN)
 		shm_channel_close(channel);
 	shm_host_wake_workers(host);
+	return ret == 0 || ret == -EAGAIN;
+}
+
+static void
+socket_ready(struct rnic_watch *watch, uint32_t events)
+{
+	struct shm_channel *channel = container_of(watch, struct shm_channel, socket);
+
+	if (events & EPOLLOUT)
+		send_letters(channel);
+	take_messages(channel);
+}
+
+/* Its greeting may be there, unread, if we are the slow one. */
+static void
+drop_if_silent(struct rnic_timer *hello_deadline)
+{
+	struct shm_channel *channel =
+		container_of(hello_deadline, struct shm_channel, hello_deadline);
+
+	if (take_messages(channel) && channel->is_caller) {
+		channel->host->counts.silent_callers++;
+		shm_channel_close(channel);
+	}
 }
 
 static void
@@ -196,8 +234,9 @@ process_exited(struct rnic_watch *watch, uint32_t events __rte_unused)
 	hang_up(channel);
 }
 
-int
-shm_channel_open(struct shm_host *host, int fd, uint16_t lid, struct shm_channel **out)
+/* Takes `fd`, even if it fails. `lid` is 0 if the peer dialled. */
+static int
+open_channel(struct shm_host *host, int fd, uint16_t lid, struct shm_channel **out)
 {
 	struct shm_channel *channel = calloc(1, sizeof(*channel));
 	struct shm_message hello = shm_host_hello(host);
@@ -238,6 +277,22 @@ shm_channel_open(struct shm_host *host, int fd, uint16_t lid, struct shm_channel
 	return 0;
 }
 
+void
+shm_channel_accept(struct shm_host *host, int fd)
+{
+	struct shm_channel *channel;
+
+	if (host->caller_count == SHM_MAX_CALLERS)
+		drop_if_silent(&TAILQ_FIRST(&host->callers)->hello_deadline);
+	if (open_channel(host, fd, 0, &channel) < 0)
+		return;
+	channel->is_caller = true;
+	TAILQ_INSERT_TAIL(&host->callers, channel, caller);
+	host->caller_count++;
+	channel->hello_deadline.expired = drop_if_silent;
+	rnic_loop_set_timer(host->loop, &channel->hello_deadline, rnic_deadline_ms(HELLO_MS));
+}
+
 int
 shm_channel_to(struct shm_host *host, uint16_t lid, struct shm_channel **out)
 {
@@ -252,7 +307,7 @@ shm_channel_to(struct shm_host *host, uint16_t lid, struct shm_channel **out)
 	}
 	fd = shm_socket_connect(SHM_NAME_LID, lid);
 	if (fd >= 0)
-		return shm_channel_open(host, fd, lid, out);
+		return open_channel(host, fd, lid, out);
 	if (fd == -EACCES)
 		host->counts.strangers++;
 	if (fd == -EACCES || fd == -ECONNREFUSED)
@@ -269,6 +324,7 @@ shm_channel_close(struct shm_channel *channel)
 	if (channel->unsent_count)
 		send_letters(channel);
 	hang_up(channel);
+	stop_awaiting_hello(channel);
 	shm_lanes_lost(channel);
 	shm_windows_close(channel);
 	if (channel->dialled)

@@ -197,9 +197,7 @@ shm_host_send(struct shm_host *host, uint16_t lid, const struct shm_message *mes
 static void
 peer_entered(struct shm_door *door, int fd)
 {
-	struct shm_channel *channel;
-
-	shm_channel_open(door->host, fd, 0, &channel);
+	shm_channel_accept(door->host, fd);
 }
 
 static int
@@ -244,6 +242,7 @@ shm_host_init(struct shm_host *host, const struct shm_host_ops *ops, struct eng 
 	};
 	pthread_mutex_init(&host->errand_lock, NULL);
 	TAILQ_INIT(&host->errands);
+	TAILQ_INIT(&host->callers);
 	ret = open_host(host);
 	if (ret < 0)
 		shm_host_fini(host);

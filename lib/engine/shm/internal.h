@@ -9,6 +9,8 @@
 #include "shm.h"
 
 #define SHM_MAX_ANSWERS 32U
+/* Hosts that have dialled and not yet greeted. One more takes the place of the oldest. */
+#define SHM_MAX_CALLERS 64U
 /* After a SEND, this many short WRITEs follow it through the ring rather than wait for its ack. */
 #define SHM_RING_WRITES     64
 #define SHM_CONTROLLED_QKEY (1U << 31) /* stands for the QP's own */
@@ -44,6 +46,7 @@ struct shm_channel {
 	uint16_t lid; /* the peer's */
 	bool dialled; /* by us, so the lanes are struct shm_tx; else struct shm_rx */
 	bool ending;
+	bool is_caller; /* it is in the host's `callers` */
 	uint32_t grant_count;
 	struct rnic_watch socket, process;
 	STAILQ_HEAD(, shm_letter) unsent;
@@ -51,6 +54,8 @@ struct shm_channel {
 	struct shm_roster slabs, lanes;
 	LIST_HEAD(, shm_window) mapped;
 	LIST_ENTRY(shm_channel) link;
+	TAILQ_ENTRY(shm_channel) caller;
+	struct rnic_timer hello_deadline;
 };
 
 /* Either end's private view of a lane. */
@@ -149,8 +154,8 @@ void shm_errand_cancel(struct shm_conn *conn);
 
 /* channel.c */
 
-/* Takes `fd`, even if it fails. `lid` is 0 if the peer dialled. */
-int shm_channel_open(struct shm_host *host, int fd, uint16_t lid, struct shm_channel **out);
+/* Takes the socket of a host that has dialled. */
+void shm_channel_accept(struct shm_host *host, int fd);
 /* Finds the channel to a host, or dials. -EHOSTUNREACH, not logged, says that there is none. */
 int shm_channel_to(struct shm_host *host, uint16_t lid, struct shm_channel **out);
 /* Queues what the socket does not take. A failure ends the channel, later, from the loop. */

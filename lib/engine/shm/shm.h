@@ -87,11 +87,14 @@ struct shm_host {
 		uint64_t channels, lanes, windows; /* that exist now */
 		uint64_t strangers;                /* other users' processes, turned away */
 		uint64_t broken_channels;          /* ended for breaking the protocol */
+		uint64_t silent_callers;           /* dropped without a greeting */
 	} counts;
 
 	struct rnic_pages board_pages;
 	struct shm_door door;
 	LIST_HEAD(, shm_channel) channels;
+	TAILQ_HEAD(, shm_channel) callers; /* those that owe us a greeting, oldest first */
+	uint32_t caller_count;
 	struct shm_roster workers, conns;
 
 	pthread_mutex_t errand_lock; /* taken last */
