@@ -4,7 +4,7 @@
 #ifndef RNIC_EMU_DMA_TABLE_H
 #define RNIC_EMU_DMA_TABLE_H
 
-#include "vfio/spans.h"
+#include "base/spans.h"
 #include "vfio/user_proto.h"
 
 #define EMU_MAX_DMA_MAPS 1048576

@@ -13,16 +13,28 @@ struct soft_srq {
 	struct eng_rq eng;
 };
 
+/* Two CQs that some QPs have. A poll of `away` makes the progress of `home` too. */
+struct soft_pair {
+	struct soft_cq *home, *away;
+	uint32_t qps;
+	LIST_ENTRY(soft_pair) in_homes, in_aways; /* those of `away`, and of `home` */
+};
+
+/* Calls `visit` for the CQs whose workers serve the QPs of `cq`, itself last. */
+static __rte_always_inline void
+soft_visit_homes(struct soft_cq *cq, void (*visit)(struct soft_cq *home))
+{
+	struct soft_pair *pair;
+
+	LIST_FOREACH(pair, &cq->homes, in_homes)
+		visit(pair->home);
+	visit(cq);
+}
+
 static inline struct soft_srq *
 soft_srq(struct rnic_srq *srq)
 {
 	return (struct soft_srq *)srq;
-}
-
-static inline struct soft_cq *
-soft_cq_of(struct soft_gate *gate)
-{
-	return container_of(gate, struct soft_cq, gate);
 }
 
 static inline uint32_t

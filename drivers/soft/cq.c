@@ -44,32 +44,28 @@ soft_cq_destroy(struct rnic_cq *handle)
 void
 soft_cq_update_special(struct soft_cq *cq)
 {
-	cq->special = cq->eng.armed || cq->homes.size;
+	cq->special = cq->eng.armed || !LIST_EMPTY(&cq->homes);
 }
 
-/* The CQs whose workers serve the QPs of `cq`, itself last; NULL past them. */
-static struct soft_cq *
-home(struct soft_cq *cq, uint32_t index)
+/* With progress=manual, nobody has been watching. */
+static void
+have_watched(struct soft_cq *cq)
 {
-	if (index < cq->homes.size)
-		return soft_cq_of(cq->homes.members[index].gate);
-	return index == cq->homes.size ? cq : NULL;
+	if (!cq->adopted && !__atomic_load_n(&cq->is_watched, __ATOMIC_RELAXED))
+		soft_cq_kick(cq);
 }
 
 int
 soft_cq_arm(struct rnic_cq *handle, bool solicited_only)
 {
-	struct soft_cq *cq = soft_cq(handle), *each;
+	struct soft_cq *cq = soft_cq(handle);
 	uint8_t wanted = solicited_only ? ENG_ARM_SOLICITED : ENG_ARM_ANY;
 
 	soft_enter(cq);
 	__atomic_store_n(&cq->eng.armed, RTE_MAX(cq->eng.armed, wanted), __ATOMIC_RELAXED);
 	cq->about_to_sleep = true;
 	soft_cq_update_special(cq);
-	/* With progress=manual, nobody has been watching. */
-	for (uint32_t i = 0; (each = home(cq, i)); i++)
-		if (!each->adopted && !__atomic_load_n(&each->is_watched, __ATOMIC_RELAXED))
-			soft_cq_kick(each);
+	soft_visit_homes(cq, have_watched);
 	soft_leave(cq);
 	return 0;
 }
@@ -77,39 +73,32 @@ soft_cq_arm(struct rnic_cq *handle, bool solicited_only)
 static void
 make_progress(struct soft_cq *cq)
 {
-	const struct soft_link *link = soft_dev(cq->cq.dev)->link;
-	struct soft_cq *each;
-
-	for (uint32_t i = 0; (each = home(cq, i)); i++) {
-		if (each->adopted)
-			soft_take_back(each);
-		__atomic_store_n(&each->polled, true, __ATOMIC_RELAXED);
-		link->progress(each);
-		if (eng_worker_has_work(&each->worker))
-			eng_worker_run(&each->worker);
-	}
+	if (cq->adopted)
+		soft_take_back(cq);
+	__atomic_store_n(&cq->polled, true, __ATOMIC_RELAXED);
+	soft_dev(cq->cq.dev)->link->progress(cq);
+	if (eng_worker_has_work(&cq->worker))
+		eng_worker_run(&cq->worker);
 }
 
 uint16_t
 soft_poll_special(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n)
 {
-	struct soft_cq *each;
 	uint16_t got;
 
 	if (!cq->eng.armed) {
 		soft_cq_update_special(cq);
 		eng_cq_open(&cq->eng, wc, n);
-		make_progress(cq);
+		soft_visit_homes(cq, make_progress);
 		return eng_cq_close(&cq->eng, wc);
 	}
 	got = eng_cq_poll(&cq->eng, wc, n);
-	make_progress(cq);
+	soft_visit_homes(cq, make_progress);
 	got += eng_cq_poll(&cq->eng, wc + got, n - got);
 	/* The owner will now sleep, and its wake-up should not have to wait for the tick. */
 	if (got == 0 && cq->about_to_sleep) {
 		cq->about_to_sleep = false;
-		for (uint32_t i = 0; (each = home(cq, i)); i++)
-			soft_give_up(each);
+		soft_visit_homes(cq, soft_give_up);
 	}
 	return got;
 }

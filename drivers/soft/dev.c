@@ -15,6 +15,8 @@
 #define MAX_INLINE     1024
 #define MAX_READ_DEPTH 128
 #define MAX_MESSAGE    (1U << 31)
+/* An id rests while this many others are freed. Reuse then keeps the tables small. */
+#define QUARANTINE (1U << 14)
 
 /* The first is the default. */
 static const struct soft_link *const links[] = {
@@ -253,6 +255,7 @@ probe(struct rnic_dev *handle, const struct rnic_devargs *args)
 		      ?: dev->link->probe(dev, args);
 	if (ret < 0)
 		close_core(dev);
+	dev->pd_ids.quarantine = dev->region_ids.quarantine = dev->qp_ids.quarantine = QUARANTINE;
 	return ret;
 }
 

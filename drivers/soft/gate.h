@@ -5,8 +5,9 @@
  * membarrier(2) and then loads `inside`. That call is a full barrier in every running thread of
  * the process, so at least one of the two sees the other's store.
  *
- * Each CQ and SRQ has a gate. Those that a QP ties together have one owner, who enters only one of
- * them; any other thread holds them all.
+ * Each CQ and SRQ has a gate. Those that QPs tie together are a group. Their owner enters only one
+ * of them, and any other thread holds them all. A gate is open from its owner's entry to the next
+ * hold, which so has only the open ones to visit, however large the group.
  */
 
 #ifndef RNIC_SOFT_GATE_H
@@ -17,42 +18,36 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-/* A set of gates, each with a count. Empty when zeroed. */
-struct soft_set {
-	struct soft_member {
-		struct soft_gate *gate;
-		uint32_t count;
-	} * members;
+/*
+ * A gate leaves its group with its last tie. So a group may be larger than the ties demand, which
+ * only makes a hold stop more owners than it must.
+ */
+struct soft_group {
+	LIST_HEAD(, soft_gate) members, open;
 	uint32_t size;
 };
 
 struct soft_gate {
 	uint8_t inside;
 	bool diverted;
-	bool is_cq;
-	bool is_open; /* it is in `open` */
-	struct soft_set ties;
-	uint64_t held_in; /* the round of holds that has it */
-	struct soft_gate *next_held;
-	LIST_ENTRY(soft_gate) link;
+	bool is_open;
+	uint32_t ties;
+	struct soft_group *group; /* NULL while it has no ties */
+	LIST_ENTRY(soft_gate) in_group, open_in_group, open_in_device;
 };
 
 /* All the gates of a device. Threads other than owners serialise their calls. */
 struct soft_gates {
-	pthread_mutex_t lock; /* taken while any gate is held */
+	pthread_mutex_t lock; /* taken while any gate is held; it guards the lists and groups */
 	uint32_t waiting;     /* owners that want it */
 	uint32_t holds;
-	uint64_t round;
-	struct soft_gate *held;      /* chained by `next_held` */
-	LIST_HEAD(, soft_gate) open; /* the gates that an owner has entered since their last hold */
+	uint32_t open_count;
+	LIST_HEAD(, soft_gate) open;
 };
-
-int soft_set_add(struct soft_set *set, struct soft_gate *gate);
-void soft_set_remove(struct soft_set *set, struct soft_gate *gate);
 
 int soft_gates_init(struct soft_gates *gates);
 /* For a zeroed gate. */
-void soft_gate_init(struct soft_gate *gate, bool is_cq);
+void soft_gate_init(struct soft_gate *gate);
 void soft_gate_fini(struct soft_gates *gates, struct soft_gate *gate);
 
 /* Both are held. Tying a gate to itself does nothing. */
@@ -60,10 +55,10 @@ int soft_gate_tie(struct soft_gate *a, struct soft_gate *b);
 void soft_gate_untie(struct soft_gate *a, struct soft_gate *b);
 
 /* Holds nest, and the last release lets go of every gate. */
-void soft_gate_hold(struct soft_gates *gates, struct soft_gate *first);
+void soft_gate_hold(struct soft_gates *gates, struct soft_gate *gate);
 void soft_gates_release(struct soft_gates *gates);
 
-/* Returns once every owner that was inside has left. It stops nobody. */
+/* Returns once every owner that was inside has left. It stops nobody who keeps entering. */
 void soft_gates_quiesce(struct soft_gates *gates);
 
 /* For an owner that soft_gate_try_enter() turned away. */

@@ -48,25 +48,12 @@ soft_hold(struct soft_cq *cq)
 	soft_gate_hold(&soft_dev(cq->cq.dev)->gates, &cq->gate);
 }
 
-/* Work at one CQ may have scheduled a QP that is at home in another. */
-static void
-release(struct soft_dev *dev, const struct soft_cq *served)
-{
-	for (struct soft_gate *gate = dev->gates.held; gate; gate = gate->next_held) {
-		struct soft_cq *cq = gate->is_cq ? soft_cq_of(gate) : NULL;
-
-		if (cq && cq != served && cq->adopted && eng_worker_has_work(&cq->worker))
-			soft_cq_kick(cq);
-	}
-	soft_gates_release(&dev->gates);
-}
-
 void
 soft_release(struct soft_cq *cq)
 {
 	if (cq->adopted)
 		soft_cq_kick(cq);
-	release(soft_dev(cq->cq.dev), cq);
+	soft_gates_release(&soft_dev(cq->cq.dev)->gates);
 }
 
 /* Returns false if there is work. Any thread may change a watch, which is one system call. */
@@ -111,7 +98,7 @@ serve(struct soft_cq *cq)
 	soft_hold(cq);
 	if (cq->adopted)
 		serve_held(dev, cq);
-	release(dev, cq);
+	soft_gates_release(&dev->gates);
 }
 
 static void
@@ -148,20 +135,23 @@ unwatch(struct soft_cq *cq)
 }
 
 static bool
-is_armed(struct soft_gate *gate)
+is_armed(const struct soft_cq *cq)
 {
-	return gate->is_cq && __atomic_load_n(&soft_cq_of(gate)->eng.armed, __ATOMIC_RELAXED);
+	return __atomic_load_n(&cq->eng.armed, __ATOMIC_RELAXED);
 }
 
 /* Whether the control thread is to make the CQ's progress when the owner does not. */
 static bool
 needs_cover(const struct soft_dev *dev, struct soft_cq *cq)
 {
-	bool needed = !dev->manual || is_armed(&cq->gate);
+	const struct soft_pair *pair;
 
-	for (uint32_t i = 0; i < cq->gate.ties.size && !needed; i++)
-		needed = is_armed(cq->gate.ties.members[i].gate);
-	return needed;
+	if (!dev->manual || is_armed(cq))
+		return true;
+	LIST_FOREACH(pair, &cq->aways, in_aways)
+		if (is_armed(pair->away))
+			return true;
+	return false;
 }
 
 static void
@@ -179,7 +169,7 @@ check_owner(struct soft_dev *dev, struct soft_cq *cq)
 		dev->adoptions++;
 		serve_held(dev, cq);
 	}
-	release(dev, cq);
+	soft_gates_release(&dev->gates);
 }
 
 static void
@@ -265,7 +255,7 @@ soft_progress_add(struct soft_cq *cq)
 		ret = rnic_loop_add(dev->dev.loop, &cq->wakeup, EPOLLONESHOT);
 	if (ret < 0)
 		return ret;
-	soft_gate_init(&cq->gate, true);
+	soft_gate_init(&cq->gate);
 	watch(dev, cq);
 	return 0;
 }
@@ -277,7 +267,7 @@ soft_progress_remove(struct soft_cq *cq)
 
 	/* Another CQ's owner may still be kicking it, for a QP that has just gone. */
 	soft_gates_quiesce(&dev->gates);
-	if (cq->is_kicked)
+	if (__atomic_load_n(&cq->is_kicked, __ATOMIC_RELAXED))
 		take_kicks(dev, cq);
 	unwatch(cq);
 	rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);

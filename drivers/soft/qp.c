@@ -3,6 +3,7 @@
  */
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include "core.h"
 
@@ -50,41 +51,77 @@ srq_gate(const struct soft_qp *qp)
 	return qp->qp.conf.srq ? &soft_srq(qp->qp.conf.srq)->gate : &qp->home->gate;
 }
 
-/* Makes the QP's CQs and SRQ one owner's, and lets a poll of either CQ make its progress. */
+/* A pair is in both lists, so the search ends with the shorter. */
+static struct soft_pair *
+find_pair(const struct soft_cq *home, const struct soft_cq *other)
+{
+	struct soft_pair *of_home = LIST_FIRST(&home->aways), *of_other = LIST_FIRST(&other->homes);
+
+	while (of_home && of_other) {
+		if (of_home->away == other)
+			return of_home;
+		if (of_other->home == home)
+			return of_other;
+		of_home = LIST_NEXT(of_home, in_aways);
+		of_other = LIST_NEXT(of_other, in_homes);
+	}
+	return NULL;
+}
+
+/* Makes two CQs one owner's, and lets a poll of either make the QP's progress. */
+static int
+join_pair(struct soft_qp *qp, struct soft_cq *other)
+{
+	struct soft_pair *pair = find_pair(qp->home, other);
+
+	if (!pair) {
+		pair = calloc(1, sizeof(*pair));
+		if (!pair || soft_gate_tie(&qp->home->gate, &other->gate) < 0) {
+			free(pair);
+			return RNIC_FAIL(ENOMEM, "out of memory for a QP");
+		}
+		*pair = (struct soft_pair){qp->home, other};
+		LIST_INSERT_HEAD(&other->homes, pair, in_homes);
+		LIST_INSERT_HEAD(&qp->home->aways, pair, in_aways);
+		soft_cq_update_special(other);
+	}
+	pair->qps++;
+	other->qp_count++;
+	qp->pair = pair;
+	return 0;
+}
+
+static void
+leave_pair(struct soft_pair *pair)
+{
+	pair->away->qp_count--;
+	if (--pair->qps > 0)
+		return;
+	LIST_REMOVE(pair, in_homes);
+	LIST_REMOVE(pair, in_aways);
+	soft_cq_update_special(pair->away);
+	soft_gate_untie(&pair->home->gate, &pair->away->gate);
+	free(pair);
+}
+
 static int
 tie(struct soft_qp *qp)
 {
-	struct soft_cq *home = qp->home, *other = away(qp);
-	int ret = soft_gate_tie(&home->gate, srq_gate(qp));
+	int ret = soft_gate_tie(&qp->home->gate, srq_gate(qp));
 
-	if (ret < 0)
-		return ret;
-	ret = soft_gate_tie(&home->gate, &other->gate);
-	if (ret == 0 && other != home && (ret = soft_set_add(&other->homes, &home->gate)) < 0)
-		soft_gate_untie(&home->gate, &other->gate);
-	if (ret < 0) {
-		soft_gate_untie(&home->gate, srq_gate(qp));
-		return ret;
-	}
-	home->qp_count++;
-	other->qp_count += other != home;
-	soft_cq_update_special(other);
-	return 0;
+	if (ret == 0 && away(qp) != qp->home && (ret = join_pair(qp, away(qp))) < 0)
+		soft_gate_untie(&qp->home->gate, srq_gate(qp));
+	qp->home->qp_count += ret == 0;
+	return ret;
 }
 
 static void
 untie(struct soft_qp *qp)
 {
-	struct soft_cq *home = qp->home, *other = away(qp);
-
-	home->qp_count--;
-	if (other != home) {
-		other->qp_count--;
-		soft_set_remove(&other->homes, &home->gate);
-	}
-	soft_cq_update_special(other);
-	soft_gate_untie(&home->gate, &other->gate);
-	soft_gate_untie(&home->gate, srq_gate(qp));
+	qp->home->qp_count--;
+	if (qp->pair)
+		leave_pair(qp->pair);
+	soft_gate_untie(&qp->home->gate, srq_gate(qp));
 }
 
 static int
@@ -223,6 +260,29 @@ soft_qp_drain(struct rnic_qp *handle, uint64_t deadline __rte_unused)
 	return 0;
 }
 
+static void
+kick_if_busy(struct soft_cq *cq)
+{
+	if (cq->adopted && eng_worker_has_work(&cq->worker))
+		soft_cq_kick(cq);
+}
+
+/* The room that the QP's completions leave in a full CQ may go to QPs that are at home elsewhere.
+ */
+static void
+free_engine_qp(struct soft_qp *qp)
+{
+	struct soft_cq *cqs[] = {qp->home, away(qp)};
+	bool was_full[RTE_DIM(cqs)];
+
+	for (size_t i = 0; i < RTE_DIM(cqs); i++)
+		was_full[i] = !TAILQ_EMPTY(&cqs[i]->eng.waiters);
+	eng_qp_fini(&qp->eng);
+	for (size_t i = 0; i < RTE_DIM(cqs); i++)
+		if (was_full[i])
+			soft_visit_homes(cqs[i], kick_if_busy);
+}
+
 void
 soft_qp_destroy(struct rnic_qp *handle)
 {
@@ -231,7 +291,7 @@ soft_qp_destroy(struct rnic_qp *handle)
 
 	soft_hold(qp->home);
 	dev->link->qp_fini(qp);
-	eng_qp_fini(&qp->eng);
+	free_engine_qp(qp);
 	untie(qp);
 	soft_release(qp->home);
 	if (!handle->resetting)

@@ -51,6 +51,8 @@ struct soft_pd {
 	uint32_t num;
 };
 
+struct soft_pair;
+
 /* A link's types start with the next two. */
 struct soft_cq {
 	struct rnic_cq cq;
@@ -60,12 +62,12 @@ struct soft_cq {
 	bool adopted;
 	struct eng_cq eng;
 	struct eng_worker worker;
-	/* Set by the link, or left -1: a descriptor that is readable when an adopted CQ has work.
-	 */
+	/* Set by the link, or left -1: readable when an adopted CQ has work. */
 	struct rnic_watch wakeup;
 
 	/* The core's own. */
-	struct soft_set homes; /* the gates of the other CQs where its QPs are at home */
+	/* The pairs of CQs that its QPs have: those where it is away, and where it is home. */
+	LIST_HEAD(, soft_pair) homes, aways;
 	uint32_t qp_count;
 	bool about_to_sleep, is_kicked, is_watched;
 	struct soft_cq *next_kicked;
@@ -77,6 +79,7 @@ struct soft_qp {
 	struct rnic_qp qp;
 	struct soft_cq *home;
 	struct eng_qp eng;
+	struct soft_pair *pair; /* the core's; NULL if the QP has one CQ */
 };
 
 struct soft_link {
@@ -88,8 +91,7 @@ struct soft_link {
 	 */
 	struct rnic_dev_ops ops;
 
-	/* Completes `dev.info`: the core has set its limits, and its capabilities of CQs and SRQs.
-	 */
+	/* Completes `dev.info`: the core has set the limits, and the caps of CQs and SRQs. */
 	int (*probe)(struct soft_dev *dev, const struct rnic_devargs *args);
 	void (*close)(struct soft_dev *dev);
 
@@ -164,7 +166,7 @@ soft_qp_of(struct eng_qp *qp)
 
 /*
  * With `dev->lock`. Keeps the owner out of the CQ and of all that QPs tie to it. Holds may nest. An
- * adopted CQ is served afterwards, so work that was scheduled meanwhile gets done.
+ * adopted `cq` is served afterwards, so work that was scheduled there meanwhile gets done.
  */
 void soft_hold(struct soft_cq *cq);
 void soft_release(struct soft_cq *cq);

@@ -36,7 +36,7 @@ soft_srq_create(struct rnic_srq *handle)
 	if (ret < 0)
 		return ret;
 	handle->recv = recv_burst;
-	soft_gate_init(&srq->gate, false);
+	soft_gate_init(&srq->gate);
 	return 0;
 }
 

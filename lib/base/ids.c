@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Single ids: first the unused ones, then the freed ones in the order of their freeing.
+ * Single ids: the freed ones are a list, whose links are indexed by id.
  */
 
 #include "ids.h"
@@ -11,9 +11,9 @@
 int
 rnic_ids_init(struct rnic_ids *ids, uint32_t first, uint32_t count)
 {
-	*ids = (struct rnic_ids){.first = first, .count = count};
-	ids->freed = calloc((size_t)count + 1, sizeof(*ids->freed));
-	if (!ids->freed)
+	*ids = (struct rnic_ids){.first = first, .count = count, .quarantine = count};
+	ids->next_freed = calloc((size_t)count + 1, sizeof(*ids->next_freed));
+	if (!ids->next_freed)
 		return RNIC_FAIL(ENOMEM, "out of memory for a table of %u ids", count);
 	return 0;
 }
@@ -21,21 +21,21 @@ rnic_ids_init(struct rnic_ids *ids, uint32_t first, uint32_t count)
 void
 rnic_ids_fini(struct rnic_ids *ids)
 {
-	free(ids->freed);
+	free(ids->next_freed);
 	*ids = (struct rnic_ids){0};
 }
 
 int
 rnic_ids_take(struct rnic_ids *ids, uint32_t *id)
 {
-	if (ids->fresh < ids->count) {
+	if (ids->fresh < ids->count && ids->freed_count <= ids->quarantine) {
 		*id = ids->first + ids->fresh++;
 		return 0;
 	}
 	if (ids->freed_count == 0)
 		return -ENOSPC;
-	*id = ids->freed[ids->head];
-	ids->head = (ids->head + 1) % ids->count;
+	*id = ids->first + ids->oldest;
+	ids->oldest = ids->next_freed[ids->oldest];
 	ids->freed_count--;
 	return 0;
 }
@@ -43,5 +43,7 @@ rnic_ids_take(struct rnic_ids *ids, uint32_t *id)
 void
 rnic_ids_give(struct rnic_ids *ids, uint32_t id)
 {
-	ids->freed[((uint64_t)ids->head + ids->freed_count++) % ids->count] = id;
+	uint32_t *link = ids->freed_count++ ? &ids->next_freed[ids->newest] : &ids->oldest;
+
+	ids->newest = *link = id - ids->first;
 }

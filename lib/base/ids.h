@@ -7,11 +7,16 @@
 
 #include <stdint.h>
 
-/* Ids from `first` to `first + count - 1`. A freed id is reused as late as possible. */
+/* Ids from `first` to `first + count - 1`. Freed ones are reused in the order of their freeing. */
 struct rnic_ids {
 	uint32_t first, count;
+	/*
+	 * An unused id is preferred while no more than this many freed ones wait. It starts as
+	 * `count`; lowering it keeps the ids, and the tables that they index, dense.
+	 */
+	uint32_t quarantine;
 	uint32_t fresh; /* how many have ever been taken */
-	uint32_t *freed, head, freed_count;
+	uint32_t *next_freed, oldest, newest, freed_count;
 };
 
 int rnic_ids_init(struct rnic_ids *ids, uint32_t first, uint32_t count);
@@ -21,12 +26,13 @@ void rnic_ids_fini(struct rnic_ids *ids);
 int rnic_ids_take(struct rnic_ids *ids, uint32_t *id);
 void rnic_ids_give(struct rnic_ids *ids, uint32_t id);
 
-/* A space of addresses, such as a card's memory. Free space is merged, and taken lowest first. */
+/*
+ * A space of addresses, such as a card's memory. Free space is merged, and taken lowest first, in
+ * logarithmic time.
+ */
 struct rnic_ranges {
-	struct rnic_range {
-		uint64_t start, length;
-	} * free;
-	uint32_t free_count, room;
+	struct rnic_range_node *nodes;
+	uint32_t root, spare, room;
 	uint32_t pieces; /* added or taken: the most that can be free at once */
 };
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 base_lib = static_library('rnic_base',
-    files('addr.c', 'ids.c', 'log.c', 'loop.c', 'names.c', 'pages.c', 'ranges.c', 'text.c',
-          'timer.c'),
+    files('addr.c', 'ids.c', 'log.c', 'loop.c', 'mapped.c', 'names.c', 'pages.c', 'ranges.c',
+          'spans.c', 'text.c', 'timer.c'),
     include_directories: internal_include,
     dependencies: [dpdk, numa, threads],
 )

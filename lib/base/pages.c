@@ -5,10 +5,9 @@
 #include "pages.h"
 
 #include <fcntl.h>
-#include <numa.h>
+#include <limits.h>
 #include <numaif.h>
 #include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -18,11 +17,18 @@
 #include <rte_memory.h>
 
 #include "log.h"
+#include "spans.h"
 
-#define MAX_LENGTH (UINT64_C(1) << 46)
+#define MAX_LENGTH     (UINT64_C(1) << 46)
+#define MAX_NUMA_NODES 1024
+
+struct allocation {
+	struct rnic_span addresses;
+	struct rnic_pages pages;
+};
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *registry; /* a tsearch() tree of struct rnic_pages */
+static struct rnic_spans registry;
 
 /* Makes an empty file, and learns its page size. */
 static int
@@ -38,6 +44,18 @@ open_file(bool huge, struct rnic_pages *pages)
 	return 0;
 }
 
+/* Not with libnuma's masks: it ends the process when it cannot allocate one. */
+static void
+prefer_node(const struct rnic_pages *pages, int node)
+{
+	unsigned long mask[MAX_NUMA_NODES / LONG_BIT] = {0};
+
+	if (node < 0 || node >= MAX_NUMA_NODES)
+		return;
+	mask[node / LONG_BIT] = 1UL << node % LONG_BIT;
+	mbind(pages->addr, pages->length, MPOL_PREFERRED, mask, MAX_NUMA_NODES + 1, 0);
+}
+
 static int
 map_file(size_t length, int numa_node, struct rnic_pages *pages)
 {
@@ -51,12 +69,7 @@ map_file(size_t length, int numa_node, struct rnic_pages *pages)
 	if (addr == MAP_FAILED)
 		return -1;
 	pages->addr = addr;
-	if (numa_node >= 0 && numa_available() == 0) {
-		struct bitmask *nodes = numa_bitmask_setbit(numa_allocate_nodemask(), numa_node);
-
-		mbind(addr, pages->length, MPOL_PREFERRED, nodes->maskp, nodes->size + 1, 0);
-		numa_free_nodemask(nodes);
-	}
+	prefer_node(pages, numa_node);
 	return 0;
 }
 
@@ -128,82 +141,70 @@ rnic_pages_destroy(struct rnic_pages *pages)
 	*pages = (struct rnic_pages){.fd = -1};
 }
 
-/* Ranges that overlap are equal. */
-static int
-compare_ranges(const void *left, const void *right)
-{
-	const struct rnic_pages *a = left, *b = right;
-
-	if ((uintptr_t)a->addr + a->length <= (uintptr_t)b->addr)
-		return -1;
-	return (uintptr_t)b->addr + b->length <= (uintptr_t)a->addr;
-}
-
-static struct rnic_pages *
+static struct allocation *
 find_allocation(const void *addr)
 {
-	struct rnic_pages key = {.addr = (void *)addr, .length = 1};
-	struct rnic_pages **node = tfind(&key, &registry, compare_ranges);
-
-	return node ? *node : NULL;
+	RTE_BUILD_BUG_ON(offsetof(struct allocation, addresses) != 0);
+	return (struct allocation *)rnic_spans_find(&registry, (uintptr_t)addr, (uintptr_t)addr);
 }
 
 int
 rnic_pages_alloc(size_t length, int numa_node, void **addr)
 {
-	struct rnic_pages created, *pages;
-	int ret = rnic_pages_create(length, numa_node, &created);
-	bool listed = false;
+	struct allocation *allocation;
+	struct rnic_pages pages;
+	int ret = rnic_pages_create(length, numa_node, &pages);
 
 	if (ret < 0)
 		return ret;
-	pages = malloc(sizeof(*pages));
-	if (pages) {
-		*pages = created;
+	allocation = malloc(sizeof(*allocation));
+	if (allocation) {
+		allocation->pages = pages;
+		rnic_span_init(&allocation->addresses, (uintptr_t)pages.addr, pages.length);
 		pthread_mutex_lock(&registry_lock);
-		listed = tsearch(pages, &registry, compare_ranges) != NULL;
+		ret = rnic_spans_insert(&registry, &allocation->addresses);
 		pthread_mutex_unlock(&registry_lock);
 	}
-	if (!listed) {
-		free(pages);
-		rnic_pages_destroy(&created);
+	if (!allocation || ret < 0) {
+		free(allocation);
+		rnic_pages_destroy(&pages);
 		return RNIC_FAIL(ENOMEM, "out of memory to record an allocation");
 	}
-	*addr = created.addr;
+	*addr = pages.addr;
 	return 0;
 }
 
 int
 rnic_pages_free(void *addr)
 {
-	struct rnic_pages *pages;
+	struct allocation *allocation;
 
 	pthread_mutex_lock(&registry_lock);
-	pages = find_allocation(addr);
-	if (pages && pages->addr == addr)
-		tdelete(pages, &registry, compare_ranges);
+	allocation = find_allocation(addr);
+	if (allocation && allocation->pages.addr == addr)
+		rnic_spans_remove(&registry, &allocation->addresses);
 	else
-		pages = NULL;
+		allocation = NULL;
 	pthread_mutex_unlock(&registry_lock);
-	if (!pages)
+	if (!allocation)
 		return RNIC_FAIL(EINVAL, "%p is not from rnic_mem_alloc(), or is already freed",
 				 addr);
-	rnic_pages_destroy(pages);
-	free(pages);
+	rnic_pages_destroy(&allocation->pages);
+	free(allocation);
 	return 0;
 }
 
 bool
 rnic_pages_find(const void *addr, size_t length, struct rnic_pages *pages)
 {
-	const struct rnic_pages *found;
+	const struct allocation *found;
 	bool holds;
 
 	pthread_mutex_lock(&registry_lock);
 	found = find_allocation(addr);
-	holds = found && length <= found->length - RTE_PTR_DIFF(addr, found->addr);
+	holds = found && length <= found->pages.length - RTE_PTR_DIFF(addr, found->pages.addr);
 	if (holds)
-		*pages = *found;
+		*pages = found->pages;
 	pthread_mutex_unlock(&registry_lock);
 	return holds;
 }

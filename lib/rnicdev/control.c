@@ -2,8 +2,7 @@
  * A device's control thread, and the lock that it shares with the program's control calls.
  */
 
-#include <signal.h>
-
+#include "base/thread.h"
 #include "internal.h"
 #include "vfio/vfio.h"
 
@@ -106,21 +105,15 @@ int
 rnic_control_start(struct rnic_dev *dev, uint32_t cpu)
 {
 	cpu_set_t cpus = initial_cpus;
-	sigset_t all, previous;
-	int error;
+	int ret;
 
-	/* The thread inherits the mask, and so takes none of the program's signals. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
 	dev->control.running = true;
-	error = pthread_create(&dev->control.thread, NULL, run, dev);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	if (error) {
+	ret = rnic_thread_start(&dev->control.thread, "rnic-control", run, dev);
+	if (ret < 0) {
 		dev->control.running = false;
-		return RNIC_FAIL(error, "%s: cannot start the control thread: %s", dev->info.name,
-				 strerror(error));
+		return RNIC_FAIL(-ret, "%s: cannot start the control thread: %s", dev->info.name,
+				 strerror(-ret));
 	}
-	pthread_setname_np(dev->control.thread, "rnic-control");
 	if (cpu != RNIC_AUTO) {
 		CPU_ZERO(&cpus);
 		CPU_SET(cpu, &cpus);

@@ -2,6 +2,7 @@
  * Completion queues, and the room that QPs reserve in them.
  */
 
+#include <search.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -10,7 +11,6 @@
 struct rnic_srq_use {
 	struct rnic_srq *srq;
 	uint32_t qps;
-	LIST_ENTRY(rnic_srq_use) link;
 };
 
 int
@@ -75,15 +75,36 @@ rnic_cq_depth(const struct rnic_cq *cq)
 	return cq->depth;
 }
 
+static int
+compare_srqs(const void *left, const void *right)
+{
+	uintptr_t a = (uintptr_t)((const struct rnic_srq_use *)left)->srq;
+	uintptr_t b = (uintptr_t)((const struct rnic_srq_use *)right)->srq;
+
+	return (a > b) - (a < b);
+}
+
 static struct rnic_srq_use *
 find_srq_use(const struct rnic_qp_conf *conf)
 {
-	struct rnic_srq_use *use;
+	struct rnic_srq_use **node =
+		tfind(&(struct rnic_srq_use){conf->srq}, &conf->recv_cq->srq_uses, compare_srqs);
 
-	LIST_FOREACH(use, &conf->recv_cq->srq_uses, link)
-		if (use->srq == conf->srq)
-			break;
-	return use;
+	return node ? *node : NULL;
+}
+
+static struct rnic_srq_use *
+add_srq_use(const struct rnic_qp_conf *conf)
+{
+	struct rnic_srq_use *use = malloc(sizeof(*use));
+
+	if (!use)
+		return NULL;
+	*use = (struct rnic_srq_use){conf->srq};
+	if (tsearch(use, &conf->recv_cq->srq_uses, compare_srqs))
+		return use;
+	free(use);
+	return NULL;
 }
 
 static int
@@ -113,13 +134,8 @@ rnic_cq_attach(const struct rnic_qp *qp)
 		ret = check_room(conf->cq, sends) ?: check_room(conf->recv_cq, receives);
 	if (ret < 0)
 		return ret;
-	if (conf->srq && !use) {
-		use = rnic_object_alloc(0, sizeof(*use));
-		if (!use)
-			return -ENOMEM;
-		use->srq = conf->srq;
-		LIST_INSERT_HEAD(&conf->recv_cq->srq_uses, use, link);
-	}
+	if (conf->srq && !use && !(use = add_srq_use(conf)))
+		return RNIC_FAIL(ENOMEM, "%s: out of memory for a QP", qp->dev->info.name);
 	if (use)
 		use->qps++;
 	conf->cq->reserved += sends;
@@ -137,7 +153,7 @@ rnic_cq_detach(const struct rnic_qp *qp)
 
 	if (use && --use->qps == 0) {
 		conf->recv_cq->reserved -= conf->srq->depth;
-		LIST_REMOVE(use, link);
+		tdelete(use, &conf->recv_cq->srq_uses, compare_srqs);
 		free(use);
 	}
 	conf->cq->reserved -= conf->send_depth;

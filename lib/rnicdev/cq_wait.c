@@ -71,6 +71,7 @@ rnic_report_cq_wakeup(struct rnic_cq *cq)
 static int
 sleep_once(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n, uint64_t deadline)
 {
+	struct pollfd wakeup = {.fd = -1, .events = POLLIN};
 	struct timespec left;
 	int ret;
 
@@ -78,11 +79,12 @@ sleep_once(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n, uint64_t deadline
 		ret = rnic_cq_arm(cq, false) ?: rnic_poll_burst(cq, wc, n);
 		if (ret != 0)
 			return ret;
+		wakeup.fd = cq->wakeup_fd;
 	} else {
 		deadline = RTE_MIN(deadline, rnic_now_ns() + NAP_NS);
 	}
 	left = rnic_time_left(deadline);
-	ppoll(&(struct pollfd){.fd = cq->wakeup_fd, .events = POLLIN}, 1, &left, NULL);
+	ppoll(&wakeup, 1, &left, NULL);
 	return 0;
 }
 

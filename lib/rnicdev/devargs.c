@@ -87,7 +87,10 @@ rnic_devargs_parse(const char *text, struct rnic_devargs *args)
 		ret = tidy_pairs(rest, args->name, tidy);
 	if (ret < 0)
 		return ret;
+	errno = 0;
 	args->pairs = rte_kvargs_parse(tidy, NULL);
+	if (!args->pairs && errno == ENOMEM)
+		return RNIC_FAIL(ENOMEM, "%s: out of memory for its arguments", args->name);
 	if (!args->pairs)
 		return RNIC_FAIL(EINVAL, "%s: \"%s\" has too many settings, or an open bracket",
 				 args->name, tidy);

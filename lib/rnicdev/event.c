@@ -59,8 +59,10 @@ rnic_event_withdraw(struct rnic_dev *dev, struct rnic_event_slot *slot)
 		return;
 	slot->queued = false;
 	TAILQ_REMOVE(&dev->events.queue, slot, link);
-	if (slot->type == RNIC_EVENT_CONNECT_REQUEST)
-		TAILQ_REMOVE(&request->listener->unread, request, unread_link);
+	if (slot->type == RNIC_EVENT_CONNECT_REQUEST) {
+		TAILQ_REMOVE(&request->listener->unread, request, listener_link);
+		TAILQ_INSERT_TAIL(&request->listener->read, request, listener_link);
+	}
 	if (TAILQ_EMPTY(&dev->events.queue))
 		eventfd_read(dev->events.fd, &count);
 }

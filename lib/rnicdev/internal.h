@@ -36,7 +36,7 @@ struct rnic_request {
 	struct rnic_peer peer;
 	struct rnic_event_slot event;
 	TAILQ_ENTRY(rnic_request) link;
-	TAILQ_ENTRY(rnic_request) unread_link; /* while the event is queued */
+	TAILQ_ENTRY(rnic_request) listener_link; /* in `unread` while the event is queued */
 };
 
 /* Arguments (args.c) */

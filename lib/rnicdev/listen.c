@@ -23,6 +23,7 @@ rnic_listen(struct rnic_dev *dev, const char *address, const struct rnic_listen_
 		return -ENOMEM;
 	*created = (struct rnic_listener){dev, addr, own.backlog, .context = own.context};
 	TAILQ_INIT(&created->unread);
+	TAILQ_INIT(&created->read);
 	rnic_dev_lock(dev);
 	ret = rnic_check_alive(dev) ?: dev->ops->listen(created);
 	if (ret == 0) {
@@ -41,36 +42,32 @@ rnic_listener_addr(const struct rnic_listener *listener)
 	return listener->addr;
 }
 
-/* Returns whether the program had not taken the request's event. */
-static bool
-withdraw_unread(struct rnic_request *request)
+/* The oldest request whose event the program has not taken, and now cannot; or NULL. */
+static struct rnic_request *
+withdraw_unread(struct rnic_listener *listener)
 {
-	bool unread;
+	struct rnic_request *request;
 
-	pthread_mutex_lock(&request->dev->events.lock);
-	unread = request->event.queued;
-	rnic_event_withdraw(request->dev, &request->event);
-	pthread_mutex_unlock(&request->dev->events.lock);
-	return unread;
+	pthread_mutex_lock(&listener->dev->events.lock);
+	request = TAILQ_FIRST(&listener->unread);
+	if (request)
+		rnic_event_withdraw(listener->dev, &request->event);
+	pthread_mutex_unlock(&listener->dev->events.lock);
+	return request;
 }
 
 void
 rnic_listener_release(struct rnic_listener *listener)
 {
 	struct rnic_dev *dev = listener->dev;
+	struct rnic_request *request;
 
 	TAILQ_REMOVE(&dev->listeners, listener, link);
 	dev->ops->unlisten(listener);
-	for (struct rnic_request *request = TAILQ_FIRST(&dev->requests), *next; request;
-	     request = next) {
-		next = TAILQ_NEXT(request, link);
-		if (request->listener != listener)
-			continue;
-		if (withdraw_unread(request))
-			rnic_request_reject(request, NULL, 0);
-		else
-			request->listener = NULL;
-	}
+	while ((request = withdraw_unread(listener)))
+		rnic_request_reject(request, NULL, 0);
+	TAILQ_FOREACH(request, &listener->read, listener_link)
+		request->listener = NULL;
 	free(listener);
 }
 
@@ -101,7 +98,7 @@ rnic_report_request(struct rnic_listener *listener, void *conn, const struct rni
 	listener->unanswered++;
 	pthread_mutex_lock(&dev->events.lock);
 	rnic_event_post(dev, &request->event, RNIC_EVENT_CONNECT_REQUEST, request);
-	TAILQ_INSERT_TAIL(&listener->unread, request, unread_link);
+	TAILQ_INSERT_TAIL(&listener->unread, request, listener_link);
 	pthread_mutex_unlock(&dev->events.lock);
 	return 0;
 }
@@ -110,8 +107,12 @@ void
 rnic_request_release(struct rnic_request *request)
 {
 	TAILQ_REMOVE(&request->dev->requests, request, link);
-	if (request->listener)
+	if (request->listener) {
 		request->listener->unanswered--;
+		pthread_mutex_lock(&request->dev->events.lock);
+		TAILQ_REMOVE(&request->listener->read, request, listener_link);
+		pthread_mutex_unlock(&request->dev->events.lock);
+	}
 	free(request);
 }
 

@@ -2,9 +2,7 @@
  * Protection domains, regions and the program's buffers.
  */
 
-#include <sys/mman.h>
-#include <unistd.h>
-
+#include "base/mapped.h"
 #include "base/pages.h"
 #include "internal.h"
 
@@ -80,22 +78,13 @@ rnic_pd_destroy(struct rnic_pd *pd)
 	return ret;
 }
 
-/*
- * A device that pins nothing would fault later, on a peer's request. This tries the rights of the
- * first and last pages only, so that a large and sparse region stays sparse.
- */
+/* A device that pins nothing would fault later, on a peer's request. */
 static int
 check_mapped(const struct rnic_dev *dev, void *addr, size_t length, bool writable)
 {
-	size_t page = getpagesize();
-	void *first = RTE_PTR_ALIGN_FLOOR(addr, page);
-	void *last = RTE_PTR_ALIGN_FLOOR(RTE_PTR_ADD(addr, length - 1), page);
-	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-
-	if (last >= first && msync(first, RTE_PTR_DIFF(last, first) + page, MS_ASYNC) == 0 &&
-	    madvise(first, page, advice) == 0 && madvise(last, page, advice) == 0)
+	if (rnic_memory_looks_accessible(addr, length, writable))
 		return 0;
-	return RNIC_FAIL(EFAULT, "%s: the %zu bytes at %p are not all mapped and %s",
+	return RNIC_FAIL(EFAULT, "%s: the %zu bytes at %p are not all mapped and %s: %m",
 			 dev->info.name, length, addr, writable ? "writable" : "readable");
 }
 
@@ -166,7 +155,7 @@ rnic_mr_rebind(const struct rnic_mr *mr, void *addr, size_t length, unsigned int
 	if (ret < 0)
 		return ret;
 	rnic_dev_lock(dev);
-	ret = dev->ops->mr_rebind(region, &moved, access);
+	ret = rnic_check_alive(dev) ?: dev->ops->mr_rebind(region, &moved, access);
 	rnic_dev_unlock(dev);
 	return ret;
 }

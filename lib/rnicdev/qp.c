@@ -228,21 +228,23 @@ rnic_qp_destroy(struct rnic_qp *qp)
 int
 rnic_qp_reset(struct rnic_qp *qp)
 {
-	const struct rnic_qp old = *qp;
-	int ret = rnic_check_cap(old.dev, RNIC_CAP_QP_RESET);
+	struct rnic_dev *dev = qp->dev;
+	int ret = rnic_check_cap(dev, RNIC_CAP_QP_RESET);
+	struct rnic_qp old;
 
 	if (ret < 0)
 		return ret;
-	rnic_dev_lock(old.dev);
+	rnic_dev_lock(dev);
 	qp->resetting = true;
 	stop(qp, rnic_deadline_ms(RNIC_DRAIN_MS));
-	memset(qp, 0, RTE_MAX(old.dev->ops->qp_size, sizeof(*qp)));
+	old = *qp;
+	memset(qp, 0, RTE_MAX(dev->ops->qp_size, sizeof(*qp)));
 	prepare(qp, old.pd, &old.conf, memset(old.history, 0, sizeof(*old.history)));
 	qp->num = old.num;
 	qp->resetting = true;
 	ret = start(qp);
 	qp->resetting = false;
-	rnic_dev_unlock(old.dev);
+	rnic_dev_unlock(dev);
 	if (ret < 0)
 		free_qp(qp);
 	return ret;
@@ -257,7 +259,7 @@ rnic_qp_set_qkey(struct rnic_qp *qp, uint32_t qkey)
 		return RNIC_FAIL(EINVAL, "%s: QP %u has no Q_Key, since it is not UD",
 				 qp->dev->info.name, qp->num);
 	rnic_dev_lock(qp->dev);
-	ret = qp->dev->ops->qp_set_qkey(qp, qkey);
+	ret = rnic_check_alive(qp->dev) ?: qp->dev->ops->qp_set_qkey(qp, qkey);
 	if (ret == 0)
 		qp->conf.qkey = qkey;
 	rnic_dev_unlock(qp->dev);

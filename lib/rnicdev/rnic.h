@@ -70,8 +70,7 @@ struct rnic_request;  /**< A connection request that awaits its answer. */
 /** The library's version, such as "0.1.0". */
 const char *rnic_version(void);
 
-/** Why the calling thread's last failed call failed: the cause and, where there is one, the cure.
- */
+/** Why the calling thread's last failed call failed: the cause, and the cure if there is one. */
 const char *rnic_last_error(void);
 
 /**
@@ -114,8 +113,7 @@ enum rnic_cap {
 	RNIC_CAP_CONNECT = 1 << 11,          /**< rnic_listen() and rnic_connect() */
 	RNIC_CAP_CONNECT_ENDPOINT = 1 << 12, /**< rnic_connect_endpoint() */
 	RNIC_CAP_IPV6 = 1 << 13,
-	/** An RC SEND that finds no receive is tried again. Without this, it ends the connection.
-	 */
+	/** An RC SEND that finds no receive is tried again; otherwise it ends the connection. */
 	RNIC_CAP_RNR_RETRY = 1 << 14,
 	/** A full CQ holds work back, so a CQ of any depth serves any QPs. */
 	RNIC_CAP_CQ_BACKPRESSURE = 1 << 15,
@@ -613,8 +611,7 @@ enum rnic_qp_type {
 	RNIC_QP_UD, /**< Unreliable datagrams: SEND, up to the MTU */
 };
 
-/** Until it is reset, a QP only moves down this list. It serves one connection, or one attempt at
- * it. */
+/** Until it is reset, a QP only moves down this list: it serves one attempt to connect. */
 enum rnic_qp_state {
 	RNIC_QP_IDLE,       /**< It takes receives. */
 	RNIC_QP_CONNECTING, /**< It takes receives. */

@@ -112,7 +112,7 @@ struct rnic_cq {
 	int wakeup_fd;
 	void (*wake)(void *arg);
 	void *wake_arg;
-	LIST_HEAD(, rnic_srq_use) srq_uses;
+	void *srq_uses; /* a tsearch() tree */
 	TAILQ_ENTRY(rnic_cq) link;
 };
 
@@ -143,8 +143,7 @@ struct rnic_qp {
 	struct rnic_qp_bursts bursts;
 	rnic_send_burst_fn *connected_send;
 	uint32_t num; /* set by qp_create */
-	/* RNIC_CAP_QP_RESET: this qp_destroy and the qp_create after it keep `num`, unless that
-	 * fails. */
+	/* This qp_destroy and the qp_create after it keep `num`, unless that fails. */
 	bool resetting;
 
 	/*
@@ -178,7 +177,7 @@ struct rnic_listener {
 	/* The library's own. */
 	uint32_t unanswered;
 	void *context;
-	TAILQ_HEAD(, rnic_request) unread;
+	TAILQ_HEAD(, rnic_request) unread, read; /* its requests; `dev->events.lock` guards them */
 	TAILQ_ENTRY(rnic_listener) link;
 };
 

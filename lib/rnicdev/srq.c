@@ -83,7 +83,7 @@ rnic_srq_arm(struct rnic_srq *srq, uint32_t limit)
 	rnic_dev_lock(dev);
 	ret = rnic_check_cap(dev, RNIC_CAP_SRQ_LIMIT)
 		      ?: rnic_check_range(dev, "an SRQ's limit", limit, 0, srq->depth)
-		      ?: dev->ops->srq_arm(srq, limit);
+		      ?: rnic_check_alive(dev) ?: dev->ops->srq_arm(srq, limit);
 	rnic_dev_unlock(dev);
 	return ret;
 }

@@ -11,7 +11,7 @@
 #include <linux/vfio.h>
 
 #include "base/ids.h"
-#include "spans.h"
+#include "base/spans.h"
 #include "vfio.h"
 
 #define RNIC_VFIO_NAME_SIZE 112 /* holds a socket's path */
@@ -72,7 +72,7 @@ int rnic_vfio_finish_open(struct rnic_vfio *vfio, int ret, struct rnic_vfio **ou
 struct rnic_vfio_map *rnic_vfio_find_map(struct rnic_vfio *vfio, uint64_t iova);
 void rnic_vfio_unmap_all(struct rnic_vfio *vfio);
 
-/* RNIC_FAIL(EFAULT) for memory that the process itself cannot access in that way. */
+/* RNIC_FAIL(EFAULT) for memory that the process itself cannot access, as errno explains. */
 int rnic_vfio_fail_bad_memory(const struct rnic_vfio *vfio, const struct rnic_vfio_map *map);
 
 #endif

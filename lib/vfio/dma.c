@@ -155,7 +155,8 @@ rnic_vfio_unmap_all(struct rnic_vfio *vfio)
 int
 rnic_vfio_fail_bad_memory(const struct rnic_vfio *vfio, const struct rnic_vfio_map *map)
 {
-	return RNIC_FAIL(EFAULT, "%s: the %zu bytes at %p are not all %s memory of this process",
+	return RNIC_FAIL(EFAULT,
+			 "%s: the %zu bytes at %p are not all %s memory of this process: %m",
 			 vfio->name, map->length, map->addr,
 			 map->flags & VFIO_DMA_MAP_FLAG_WRITE ? "writable" : "readable");
 }

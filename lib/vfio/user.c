@@ -4,10 +4,10 @@
 #include "user.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/mapped.h"
 #include "base/pages.h"
 #include "user_link.h"
 #include "user_version.h"
@@ -106,17 +106,6 @@ user_write(struct rnic_vfio *vfio, unsigned int region, uint64_t offset, const v
 	return rnic_user_link_post(&user_of(vfio)->link, &command);
 }
 
-/* msync() finds holes. Rights are tried at the ends alone, which leaves sparse memory sparse. */
-static bool
-looks_accessible(const struct rnic_vfio_map *map)
-{
-	bool write = map->flags & VFIO_DMA_MAP_FLAG_WRITE;
-
-	return msync(map->addr, map->length, MS_ASYNC) == 0 &&
-	       rnic_memory_is_accessible(map->addr, 1, write) &&
-	       rnic_memory_is_accessible(map->addr + map->length - 1, 1, write);
-}
-
 /* The server maps memory that has a file, and asks for the rest by message. */
 static int
 user_dma_map(struct rnic_vfio *vfio, const struct rnic_vfio_map *map)
@@ -127,7 +116,8 @@ user_dma_map(struct rnic_vfio *vfio, const struct rnic_vfio_map *map)
 	struct rnic_pages pages;
 	int ret;
 
-	if (!looks_accessible(map))
+	if (!rnic_memory_looks_accessible(map->addr, map->length,
+					  map->flags & VFIO_DMA_MAP_FLAG_WRITE))
 		return rnic_vfio_fail_bad_memory(vfio, map);
 	if (user_of(vfio)->limits.max_fds > 0 &&
 	    (rnic_pages_find(map->addr, map->length, &pages) ||

@@ -4,12 +4,11 @@
 #include "user_link.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/mapped.h"
+#include "base/thread.h"
 
 /* Ends the connection, for the first reason given. Returns that reason. */
 static int
@@ -36,15 +35,6 @@ rnic_user_link_is_lost(struct rnic_user_link *link)
 	lost = link->lost != 0;
 	pthread_mutex_unlock(&link->state_lock);
 	return lost;
-}
-
-bool
-rnic_memory_is_accessible(void *addr, size_t length, bool write)
-{
-	void *page = RTE_PTR_ALIGN_FLOOR(addr, (uintptr_t)getpagesize());
-
-	return madvise(page, RTE_PTR_DIFF(addr, page) + length,
-		       write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0;
 }
 
 /* Nothing pins the memory, so the process may have unmapped or protected it since. */
@@ -159,7 +149,6 @@ release(struct rnic_user_link *link)
 int
 rnic_user_link_open(struct rnic_user_link *link, struct rnic_vfio *vfio, int fd)
 {
-	sigset_t all, callers;
 	int ret;
 
 	*link = (struct rnic_user_link){
@@ -170,13 +159,8 @@ rnic_user_link_open(struct rnic_user_link *link, struct rnic_vfio *vfio, int fd)
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
 	rnic_vfu_stream_open(&link->stream, fd);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	ret = -pthread_create(&link->thread, NULL, receive_until_lost, link);
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
-	if (ret == 0)
-		pthread_setname_np(link->thread, "rnic-vfio-user");
-	else
+	ret = rnic_thread_start(&link->thread, "rnic-vfio-user", receive_until_lost, link);
+	if (ret < 0)
 		release(link);
 	return ret;
 }

@@ -36,14 +36,10 @@ void rnic_user_link_close(struct rnic_user_link *link);
 /* Sends a command that wants no reply. */
 int rnic_user_link_post(struct rnic_user_link *link, struct rnic_vfu_out *command);
 
-/* Sends a command and waits. On success the caller frees the reply in `*out`, unless `out` is NULL.
- */
+/* Sends a command and waits. On success the caller frees `*out`, unless `out` is NULL. */
 int rnic_user_link_call(struct rnic_user_link *link, struct rnic_vfu_out *command,
 			struct rnic_vfu_msg **out);
 
 bool rnic_user_link_is_lost(struct rnic_user_link *link);
-
-/* Whether the process could read, or write, all of the range now. This faults it in. */
-bool rnic_memory_is_accessible(void *addr, size_t length, bool write);
 
 #endif

@@ -72,12 +72,40 @@ a_freed_id_is_reused_last(void **state __rte_unused)
 }
 
 static void
+a_short_quarantine_keeps_ids_dense(void **state __rte_unused)
+{
+	struct rnic_ids ids;
+	uint32_t id;
+
+	assert_int_equal(rnic_ids_init(&ids, 10, 1000), 0);
+	ids.quarantine = 4;
+	for (uint32_t i = 0; i < 100; i++) {
+		assert_int_equal(rnic_ids_take(&ids, &id), 0);
+		assert_int_equal(id, 10 + i % 5);
+		rnic_ids_give(&ids, id);
+	}
+	rnic_ids_fini(&ids);
+}
+
+/* Where a search from the bottom finds room; `space` if it finds none. */
+static uint64_t
+first_fit(const bool *used, uint64_t space, uint64_t length, uint64_t align)
+{
+	for (uint64_t start = 0; start + length <= space; start += align)
+		if (!memchr(used + start, true, length))
+			return start;
+	return space;
+}
+
+static void
 ranges_never_overlap_and_merge_again(void **state __rte_unused)
 {
 	enum {
 		SPACE = 1024
 	};
-	struct rnic_range held[SLOTS] = {0};
+	struct range {
+		uint64_t start, length;
+	} held[SLOTS] = {0};
 	struct rnic_ranges ranges = {0};
 	bool used[SPACE] = {0};
 	unsigned int seed = 1;
@@ -85,7 +113,7 @@ ranges_never_overlap_and_merge_again(void **state __rte_unused)
 
 	assert_int_equal(rnic_ranges_add(&ranges, 0, SPACE), 0);
 	for (int round = 0; round < ROUNDS; round++) {
-		struct rnic_range *range = &held[rand_r(&seed) % SLOTS];
+		struct range *range = &held[rand_r(&seed) % SLOTS];
 		uint64_t length = 1 + rand_r(&seed) % 50, align = 1U << rand_r(&seed) % 5;
 
 		if (range->length) {
@@ -93,10 +121,11 @@ ranges_never_overlap_and_merge_again(void **state __rte_unused)
 			memset(used + range->start, false, range->length);
 			range->length = 0;
 		} else if (rnic_ranges_take(&ranges, length, align, &start) == 0) {
-			assert_true(start % align == 0 && start + length <= SPACE);
-			assert_null(memchr(used + start, true, length));
+			assert_int_equal(start, first_fit(used, SPACE, length, align));
 			memset(used + start, true, length);
-			*range = (struct rnic_range){start, length};
+			*range = (struct range){start, length};
+		} else {
+			assert_int_equal(first_fit(used, SPACE, length, align), SPACE);
 		}
 	}
 	for (int i = 0; i < SLOTS; i++)
@@ -166,6 +195,7 @@ main(void)
 		cmocka_unit_test(numbers_read_as_people_type_them),
 		cmocka_unit_test(addresses_come_back_in_their_plain_form),
 		cmocka_unit_test(a_freed_id_is_reused_last),
+		cmocka_unit_test(a_short_quarantine_keeps_ids_dense),
 		cmocka_unit_test(ranges_never_overlap_and_merge_again),
 		cmocka_unit_test(timers_fire_earliest_first),
 		cmocka_unit_test(allocations_are_sealed_and_found_by_address),

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * A set of address ranges that do not overlap, with lookups in logarithmic time.
  */
-#ifndef RNIC_VFIO_SPANS_H
-#define RNIC_VFIO_SPANS_H
+#ifndef RNIC_SPANS_H
+#define RNIC_SPANS_H
 
 #include <stdbool.h>
 #include <stddef.h>
