@@ -32,6 +32,7 @@ reset_registers(struct emu_dev *dev)
 {
 	emu_config_reset(&dev->config, &dev->pci);
 	dev->intx_asserted = false;
+	dev->blind = false;
 	memset(dev->msix_table, 0, sizeof(dev->msix_table));
 	for (unsigned int i = 0; i < dev->pci.msix.vectors; i++)
 		dev->msix_table[i * PCI_MSIX_ENTRY_SIZE + PCI_MSIX_ENTRY_VECTOR_CTRL] =

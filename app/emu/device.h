@@ -45,6 +45,7 @@ struct emu_dev {
 	bool intx_asserted, intx_masked;
 	uint8_t msix_table[EMU_MAX_MSIX * PCI_MSIX_ENTRY_SIZE];
 	uint64_t faults;
+	bool blind; /* its last DMA was refused, because the driver had withdrawn bus mastering */
 };
 
 /* device.c */

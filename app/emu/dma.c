@@ -101,8 +101,10 @@ transfer(struct emu_dev *dev, uint64_t iova, uint8_t *buf, size_t len, bool writ
 		if (!dev->config.was_bus_master)
 			emu_fault(dev, "DMA %s at IOVA %#" PRIx64 " before bus mastering is on",
 				  verb, iova);
+		dev->blind = dev->config.was_bus_master;
 		return -EPERM;
 	}
+	dev->blind = false;
 	for (size_t done = 0; done < len; done += piece) {
 		uint64_t at = iova + done;
 		int ret;

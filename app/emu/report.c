@@ -22,6 +22,9 @@ emu_fault(struct emu_dev *dev, const char *format, ...)
 {
 	va_list args;
 
+	/* The card has read zeros in place of what the driver wrote. */
+	if (dev->blind && !emu_config_command(&dev->config, PCI_COMMAND_MASTER))
+		return;
 	if (++dev->faults > MAX_PRINTED_FAULTS)
 		return;
 	fprintf(dev->log, "rnic-emu: %s: fault: ", dev->card->name);

@@ -25,6 +25,8 @@ enum emu_injection_kind {
 	EMU_INJECT_LINK_UP,
 	EMU_INJECT_FATAL,
 	EMU_INJECT_REMOVE,
+	/* The card never hears of this one. */
+	EMU_INJECT_KILL,
 };
 
 enum emu_trigger {
@@ -32,6 +34,7 @@ enum emu_trigger {
 	EMU_TRIGGER_REQUEST,
 	EMU_TRIGGER_CQE,
 	EMU_TRIGGER_MS,
+	EMU_TRIGGER_AFTER,
 };
 
 struct emu_injector;
@@ -56,6 +59,7 @@ struct emu_injector {
 
 /* Reads --inject. Returns false after emu_error(). */
 bool emu_inject_init(struct emu_injector *injector, struct emu_dev *dev, emu_inject_fn *act);
+/* Ends the trace with how far each count has come. */
 void emu_inject_fini(struct emu_injector *injector);
 
 /* Call it before the event is acted on. */

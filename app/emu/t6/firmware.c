@@ -316,6 +316,22 @@ dispatch(struct t6 *card, union t6_command *cmd)
 }
 
 bool
+t6_firmware_takes(struct t6 *card)
+{
+	if (t6_halted(card) || card->chip.hung)
+		return false;
+	emu_inject_count(&card->injector, EMU_TRIGGER_COMMAND);
+	card->chip.hung = emu_inject_take(&card->injector, EMU_INJECT_TIMEOUT);
+	return !t6_halted(card) && !card->chip.hung;
+}
+
+bool
+t6_firmware_refuses(struct t6 *card)
+{
+	return emu_inject_take(&card->injector, EMU_INJECT_ERROR);
+}
+
+bool
 t6_firmware_run(struct t6 *card, union t6_command *cmd)
 {
 	size_t size = RTE_MIN(GET32(FW_CMD_LEN16, cmd->hdr.lo) * (size_t)16, sizeof(*cmd));
@@ -326,12 +342,11 @@ t6_firmware_run(struct t6 *card, union t6_command *cmd)
 	if (size != 0)
 		memset((uint8_t *)cmd + size, 0, sizeof(*cmd) - size);
 	request = *cmd;
-	emu_inject_count(&card->injector, EMU_TRIGGER_COMMAND);
-	if (t6_halted(card) || emu_inject_take(&card->injector, EMU_INJECT_TIMEOUT)) {
+	if (!t6_firmware_takes(card)) {
 		t6_trace_command(card, &request, ETIMEDOUT);
 		return false;
 	}
-	status = emu_inject_take(&card->injector, EMU_INJECT_ERROR) ? EIO : dispatch(card, cmd);
+	status = t6_firmware_refuses(card) ? EIO : dispatch(card, cmd);
 	t6_trace_command(card, &request, status);
 	cmd->hdr.hi &= ~htobe32(FW_CMD_REQUEST);
 	cmd->hdr.lo &= ~htobe32(FW_CMD_RETVAL);

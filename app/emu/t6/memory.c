@@ -105,7 +105,9 @@ write_memory(struct t6 *card, const struct t6_work *work)
 void
 t6_memory_write(struct t6 *card, const struct t6_work *work)
 {
-	t6_work_reply(card, work, work->eq->reply_iqid, write_memory(card, work));
+	bool refused = GET32(FW_WR_COMPL, work->wr.hi) && t6_firmware_refuses(card);
+
+	t6_work_reply(card, work, work->eq->reply_iqid, refused ? EIO : write_memory(card, work));
 }
 
 /* The bus address of a region's byte. *length is cut to the end of its page. */

@@ -183,6 +183,8 @@ t6_rdma_resources(struct t6 *card, const struct t6_work *work)
 		 sizeof(request->wr) + count * sizeof(request->res[0]) > work->length)
 		status = T6_REFUSE(card, EINVAL, "malformed RI_RES: %zu resources in %zu bytes",
 				   count, work->length);
+	else if (t6_firmware_refuses(card))
+		status = EIO;
 	for (size_t i = 0; i < count && status == 0; i++)
 		status = change_resource(card, &request->res[i]);
 	t6_work_reply(card, work, work->eq->reply_iqid, status);
@@ -338,6 +340,8 @@ t6_rdma_mode(struct t6 *card, const struct t6_work *work)
 		status = T6_REFUSE(card, EINVAL, "RI_INIT has the unknown type %u", request->type);
 	else if (conn->state == T6_CLOSED)
 		status = ECONNRESET;
+	else if (GET32(FW_WR_COMPL, work->wr.hi) && t6_firmware_refuses(card))
+		status = EIO;
 	else if (request->type == FW_RI_TYPE_INIT)
 		status = enter_rdma_mode(conn, &request->init);
 	else

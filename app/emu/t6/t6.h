@@ -119,6 +119,7 @@ struct t6_chip {
 	bool greeted;
 	bool port_caps32;
 	bool removed;
+	bool hung; /* the firmware answers nothing, and shows no error */
 	uint16_t ofld_caps, rdma_caps;
 	uint64_t clock_offset;
 	uint32_t event_iq;
@@ -221,6 +222,10 @@ typedef int t6_command_fn(struct t6 *card, union t6_command *cmd);
 t6_command_fn t6_params_cmd, t6_iq_cmd, t6_eq_cmd, t6_port_cmd, t6_vi_cmd, t6_vi_mac_cmd,
 	t6_vi_rxmode_cmd, t6_vi_enable_cmd, t6_rss_table_cmd, t6_rss_config_cmd;
 
+/* Counts a command or a request for --inject. Returns false if the firmware never gets to it. */
+bool t6_firmware_takes(struct t6 *card);
+/* For one whose reply has a status: whether --inject makes it fail. */
+bool t6_firmware_refuses(struct t6 *card);
 /* Returns false if the firmware does not answer. */
 bool t6_firmware_run(struct t6 *card, union t6_command *cmd);
 void t6_firmware_warm_start(struct t6 *card);

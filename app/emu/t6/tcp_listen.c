@@ -217,7 +217,8 @@ t6_tcp_listen(struct t6 *card, const struct t6_work *work)
 		   !rnic_addr_is_any(&listener.addr)) {
 		emu_fault(card->dev, "%s before CLIP for %s", name, RNIC_ADDR_TEXT(&listener.addr));
 	} else if (t6_iq_need(card, listener.iqid, name) != NULL) {
-		reply.status = add_listener(card, &listener);
+		reply.status = t6_firmware_refuses(card) ? CPL_ERR_TCAM_FULL
+							 : add_listener(card, &listener);
 		t6_post_cpl(card, listener.iqid, &reply, sizeof(reply));
 	}
 }
@@ -246,7 +247,10 @@ t6_tcp_unlisten(struct t6 *card, const struct t6_work *work)
 		emu_fault(card->dev, "CLOSE_LISTSRV_REQ finds no server %u of that family", stid);
 		return;
 	}
-	t6_listener_destroy(listener);
+	if (t6_firmware_refuses(card))
+		reply.status = CPL_ERR_TCAM_PARITY;
+	else
+		t6_listener_destroy(listener);
 	if (!GET16(LISTSVR_NO_REPLY, request->reply_ctrl) &&
 	    t6_iq_need(card, iqid, "CLOSE_LISTSRV_REQ"))
 		t6_post_cpl(card, iqid, &reply, sizeof(reply));

@@ -29,7 +29,8 @@ t6_tcp_write_l2t(struct t6 *card, const struct t6_work *work)
 		return;
 	}
 	entry = &card->chip.l2t[index - T6_L2T_START];
-	*entry = (struct t6_l2t){true, port,
+	reply.status = t6_firmware_refuses(card) ? CPL_ERR_TCAM_PARITY : CPL_ERR_NONE;
+	*entry = (struct t6_l2t){reply.status == CPL_ERR_NONE, port,
 				 (vlan & RNIC_VLAN_ID_MASK) == CPL_L2T_VLAN_NONE ? 0 : vlan};
 	memcpy(entry->mac, request->dst_mac, RNIC_MAC_SIZE);
 	if (!GET16(L2T_W_NOREPLY, request->params) && t6_iq_need(card, iqid, "L2T_WRITE_REQ"))
@@ -180,7 +181,7 @@ send_syn(struct t6 *card, uint32_t atid, const struct lan_syn *syn,
 	 const struct open_options *options, const struct t6_l2t *l2t)
 {
 	bool exists = tfind(syn, &card->chip.open_tuples, compare_tuples) != NULL;
-	struct t6_conn *conn = exists ? NULL : t6_conn_create(card);
+	struct t6_conn *conn = exists || t6_firmware_refuses(card) ? NULL : t6_conn_create(card);
 	int fd;
 
 	if (conn == NULL) {

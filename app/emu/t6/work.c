@@ -66,6 +66,8 @@ t6_work_run(struct t6 *card, struct t6_eq *eq)
 
 	while (!t6_halted(card) && t6_eq_fetch(card, eq, &work) > 0) {
 		emu_inject_count(&card->injector, EMU_TRIGGER_REQUEST);
+		if (eq->kind != T6_EQ_ETH && !t6_firmware_takes(card))
+			return;
 		dispatch(card, &work);
 		t6_eq_report(card, &work);
 	}
