@@ -9,6 +9,7 @@
 #include "wire/smp.h"
 
 #define DEPTH       64U
+#define TURN        16U  /* CQEs, most of which cost a command */
 #define SLOT_SIZE   512U /* the receives' slots come first, then the sends' */
 #define HEADER_SIZE (RNIC_LRH_SIZE + sizeof(struct rnic_bth) + sizeof(struct rnic_deth))
 
@@ -196,12 +197,13 @@ take_cqe(struct mthca_hca *hca, const struct mthca_cqe *cqe)
 }
 
 /* Arming with CQEs left brings the next event at once, so a flood cannot keep the lock. */
-void
-mthca_agent_poll(struct mthca_hca *hca)
+static void
+take_turn(struct rnic_timer *timer)
 {
+	struct mthca_hca *hca = container_of(timer, struct mthca_hca, agent.turn);
 	struct mthca_completion_queue *cq = &hca->agent.cq.path;
 
-	for (uint32_t i = 0; i < 2 * DEPTH && !hca->hw.dead; i++) {
+	for (uint32_t i = 0; i < TURN && !hca->hw.dead; i++) {
 		struct mthca_cqe *next = &cq->ring[cq->consumed & cq->mask], cqe;
 
 		if (!mthca_entry_is_ours(next))
@@ -214,6 +216,12 @@ mthca_agent_poll(struct mthca_hca *hca)
 	}
 	if (!hca->hw.dead)
 		mthca_cq_arm(&cq->hw.cq, false);
+}
+
+void
+mthca_agent_wake(struct mthca_hca *hca)
+{
+	rnic_loop_set_timer(hca->hw.dev.loop, &hca->agent.turn, rnic_now_ns());
 }
 
 /* Nothing here needs QP1, so it is named as in Linux but stays in reset. */
@@ -236,6 +244,7 @@ mthca_agent_start(struct mthca_hca *hca)
 	struct mthca_agent *agent = &hca->agent;
 	struct rnic_cq *cq = &agent->cq.path.hw.cq;
 
+	agent->turn.expired = take_turn;
 	*cq = (struct rnic_cq){.dev = &hca->hw.dev, .depth = RNIC_SIDES * DEPTH};
 	return name_special_qps(hca)
 		?: mthca_buffer_create(hca, &hca->own_pd.pd, RNIC_SIDES * DEPTH * SLOT_SIZE,
@@ -255,6 +264,7 @@ mthca_agent_stop(struct mthca_hca *hca)
 	mthca_port_stop(hca);
 	if (agent->cq.on_card)
 		mthca_cq_destroy(&agent->cq.path.hw.cq);
+	rnic_loop_cancel_timer(hca->hw.dev.loop, &agent->turn);
 	mthca_buffer_destroy(hca, &agent->packets);
 	for (uint32_t type = 0; agent->configured && type < MTHCA_SPECIAL_QPS; type++)
 		MTHCA_TAKE_BACK(hca, CONF_SPECIAL_QP, .op_modifier = type);

@@ -44,13 +44,6 @@ mthca_new_inbox(struct mthca_hca *hca)
 	return memset(hca->inbox, 0, MTHCA_MAILBOX_SIZE);
 }
 
-static int
-left_the_bus(struct mthca_hca *hca)
-{
-	return rnic_hw_fail(&hca->hw, "the card's registers read as all ones, so it has left the "
-				      "bus; check its slot and its power");
-}
-
 /* Until QUERY_FW has answered, the error buffer has no words. */
 int
 mthca_check_health(struct mthca_hca *hca)
@@ -65,7 +58,7 @@ mthca_check_health(struct mthca_hca *hca)
 			continue;
 		first = mthca_read(hca, buffer);
 		if (first == UINT32_MAX)
-			return left_the_bus(hca);
+			return rnic_hw_fail_absent(&hca->hw);
 		return rnic_hw_fail(&hca->hw,
 				    "the firmware has stopped with a fatal error of type %u; probe "
 				    "the device again, or power-cycle the card",
@@ -88,7 +81,7 @@ await_register(struct mthca_hca *hca, const struct mthca_call *call)
 		late = rnic_now_ns() >= deadline;
 		word = mthca_read(hca, HCR(GO));
 		if (word == UINT32_MAX)
-			return left_the_bus(hca);
+			return rnic_hw_fail_absent(&hca->hw);
 		if (!MTHCA_GET(MTHCA_HCR_GO, word))
 			return (int)MTHCA_GET(MTHCA_HCR_STATUS, word);
 		if (checks < QUICK_CHECKS)
@@ -135,7 +128,7 @@ mthca_call(struct mthca_hca *hca, const struct mthca_call *call)
 	int status;
 
 	if (hca->hw.dead)
-		return MTHCA_FAIL(hca, ENODEV, "the card has failed; close it and probe it again");
+		return rnic_hw_refuse(&hca->hw);
 	/* Later commands find the register free, since each waits for its own end. */
 	status = hca->counters.commands++ == 0 ? await_register(hca, call) : 0;
 	if (status < 0)

@@ -27,7 +27,7 @@ cq_notified(struct mthca_hca *hca, uint32_t number)
 	/* Before the wake-up, after which the owner arms with this count. */
 	__atomic_store_n(&cq->path.events, cq->path.events + 1, __ATOMIC_RELAXED);
 	if (cq == &hca->agent.cq)
-		mthca_agent_poll(hca);
+		mthca_agent_wake(hca);
 	else
 		rnic_hw_cq_notify(&cq->path.hw);
 }
@@ -95,6 +95,8 @@ entry_at(const struct mthca_eq *eq, uint32_t position)
 static void
 tell_consumed(struct mthca_hca *hca)
 {
+	/* We have read the entries before the card may overwrite them. */
+	rte_io_rmb();
 	mthca_write(hca,
 		    mthca_firmware_reg(hca, MTHCA_FW_EQ_SET_CI_BASE) +
 			    hca->eq.number * MTHCA_EQ_SET_CI_STRIDE,

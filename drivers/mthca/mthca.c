@@ -126,8 +126,13 @@ list_counters(struct rnic_dev *dev, struct rnic_counter_list *list)
 static void
 check(struct rnic_hw_dev *dev)
 {
-	if (mthca_check_health(mthca_hca(&dev->dev)) == 0)
-		mthca_eq_poll(mthca_hca(&dev->dev));
+	struct mthca_hca *hca = mthca_hca(&dev->dev);
+
+	if (mthca_check_health(hca) < 0)
+		return;
+	mthca_eq_poll(hca);
+	if (hca->port.stale)
+		mthca_port_refresh(hca);
 }
 
 static const struct rnic_dev_ops ops = {

@@ -109,6 +109,7 @@ struct mthca_port {
 	uint16_t lid, manager_lid;
 	uint8_t manager_sl;
 	bool started;
+	bool stale; /* the firmware refused to describe it, so it is asked again */
 };
 
 /* QP0, and what it needs. */
@@ -116,6 +117,7 @@ struct mthca_agent {
 	struct mthca_qp qp;
 	struct mthca_cq cq;
 	struct mthca_buffer packets;
+	struct rnic_timer turn; /* set while its CQ has work */
 	bool configured;
 };
 
@@ -321,7 +323,7 @@ int mthca_ah_create(struct rnic_ah *base);
 /* agent.c: also starts and stops the port, at the moments when Linux does. */
 int mthca_agent_start(struct mthca_hca *hca);
 void mthca_agent_stop(struct mthca_hca *hca);
-/* Answers what has come to QP0. */
-void mthca_agent_poll(struct mthca_hca *hca);
+/* Has the control thread answer what has come to QP0, once the other events have had their turn. */
+void mthca_agent_wake(struct mthca_hca *hca);
 
 #endif

@@ -80,6 +80,7 @@ mthca_port_refresh(struct mthca_hca *hca)
 			  ?: query(hca, RNIC_SMP_GUID_INFO, 0, port->gid + sizeof(info.gid_prefix),
 				   sizeof(port->gid) - sizeof(info.gid_prefix));
 
+	port->stale = ret < 0;
 	if (ret < 0)
 		return ret;
 	memcpy(port->gid, info.gid_prefix, sizeof(info.gid_prefix));

@@ -6,35 +6,20 @@
 
 #include "mthca.h"
 
-#define RETURN_MS        10000
-#define MAX_CAPABILITIES 48 /* as many as fit, so a list that loops ends too */
+#define RETURN_MS 10000
 
 struct saved_config {
 	uint32_t header[PCI_STD_HEADER_SIZEOF / sizeof(uint32_t)];
-	uint8_t express; /* where that capability is; 0 if nowhere */
+	uint32_t express; /* where that capability is; 0 if nowhere */
 	uint16_t device_control, link_control;
 };
 
 static int
-find_express(struct rnic_vfio *pci, uint8_t *found)
+save(const struct rnic_hw_dev *dev, struct saved_config *saved)
 {
-	uint8_t at, capability[2];
-	int ret = rnic_vfio_config_read(pci, PCI_CAPABILITY_LIST, &at, sizeof(at));
-
-	for (int i = 0; ret == 0 && at >= PCI_STD_HEADER_SIZEOF && i < MAX_CAPABILITIES; i++) {
-		ret = rnic_vfio_config_read(pci, at & ~3, capability, sizeof(capability));
-		if (ret == 0 && capability[PCI_CAP_LIST_ID] == PCI_CAP_ID_EXP)
-			*found = at & ~3;
-		at = ret == 0 ? capability[PCI_CAP_LIST_NEXT] : 0;
-	}
-	return ret;
-}
-
-static int
-save(struct rnic_vfio *pci, struct saved_config *saved)
-{
+	struct rnic_vfio *pci = dev->dev.pci;
 	int ret = rnic_vfio_config_read(pci, 0, saved->header, sizeof(saved->header))
-			  ?: find_express(pci, &saved->express);
+			  ?: rnic_hw_find_express(dev, &saved->express);
 
 	if (ret < 0 || !saved->express)
 		return ret;
@@ -89,7 +74,7 @@ int
 mthca_reset(struct mthca_hca *hca)
 {
 	struct saved_config saved = {0};
-	int ret = save(hca->hw.dev.pci, &saved);
+	int ret = save(&hca->hw, &saved);
 
 	if (ret < 0)
 		return ret;

@@ -9,8 +9,9 @@
 
 #include "vfio/vfio.h"
 
-#define CHECKUP_MS   250
-#define MAX_PAUSE_US 5000U
+#define CHECKUP_MS       250
+#define MAX_PAUSE_US     5000U
+#define MAX_CAPABILITIES 48 /* as many as fit, so a list that loops ends too */
 
 void
 rnic_hw_pause(unsigned int *pause_us)
@@ -25,6 +26,26 @@ rnic_hw_acknowledge(const struct rnic_watch *interrupt)
 	eventfd_t count;
 
 	eventfd_read(interrupt->fd, &count);
+}
+
+int
+rnic_hw_find_express(const struct rnic_hw_dev *dev, uint32_t *offset)
+{
+	uint8_t at, capability[2];
+	int ret = rnic_vfio_config_read(dev->dev.pci, PCI_CAPABILITY_LIST, &at, sizeof(at));
+
+	*offset = 0;
+	for (int i = 0; ret == 0 && at >= PCI_STD_HEADER_SIZEOF && i < MAX_CAPABILITIES; i++) {
+		ret = rnic_vfio_config_read(dev->dev.pci, at & ~3, capability, sizeof(capability));
+		if (ret < 0)
+			break;
+		if (capability[PCI_CAP_LIST_ID] == PCI_CAP_ID_EXP) {
+			*offset = at & ~3;
+			break;
+		}
+		at = capability[PCI_CAP_LIST_NEXT];
+	}
+	return ret;
 }
 
 void
@@ -69,6 +90,13 @@ rnic_hw_fail_absent(struct rnic_hw_dev *dev)
 				 "check its slot and its power");
 }
 
+int
+rnic_hw_refuse(const struct rnic_hw_dev *dev)
+{
+	return RNIC_FAIL(ENODEV, "%s has failed: %s", dev->dev.info.name,
+			 dev->dev.events.fatal_reason);
+}
+
 void
 rnic_hw_distrust(struct rnic_hw_dev *dev, const char *reason)
 {
@@ -79,9 +107,43 @@ rnic_hw_distrust(struct rnic_hw_dev *dev, const char *reason)
 void
 rnic_hw_qp_abort_later(struct rnic_hw_qp *qp)
 {
-	/* Release: whoever aborts the QP sees its state, and its blame. */
-	__atomic_store_n(&qp->faulted, true, __ATOMIC_RELEASE);
-	eventfd_write(container_of(qp->qp.dev, struct rnic_hw_dev, dev)->alarm.fd, 1);
+	struct rnic_hw_dev *dev = container_of(qp->qp.dev, struct rnic_hw_dev, dev);
+
+	pthread_mutex_lock(&dev->faulted_lock);
+	if (!qp->faulted)
+		TAILQ_INSERT_TAIL(&dev->faulted, qp, fault_link);
+	qp->faulted = true;
+	pthread_mutex_unlock(&dev->faulted_lock);
+	eventfd_write(dev->alarm.fd, 1);
+}
+
+void
+rnic_hw_qp_forget_fault(struct rnic_hw_qp *qp)
+{
+	struct rnic_hw_dev *dev;
+
+	if (!qp->faulted)
+		return;
+	dev = container_of(qp->qp.dev, struct rnic_hw_dev, dev);
+	pthread_mutex_lock(&dev->faulted_lock);
+	TAILQ_REMOVE(&dev->faulted, qp, fault_link);
+	qp->faulted = false;
+	pthread_mutex_unlock(&dev->faulted_lock);
+}
+
+static struct rnic_hw_qp *
+take_faulted(struct rnic_hw_dev *dev)
+{
+	struct rnic_hw_qp *qp;
+
+	pthread_mutex_lock(&dev->faulted_lock);
+	qp = TAILQ_FIRST(&dev->faulted);
+	if (qp) {
+		TAILQ_REMOVE(&dev->faulted, qp, fault_link);
+		qp->faulted = false;
+	}
+	pthread_mutex_unlock(&dev->faulted_lock);
+	return qp;
 }
 
 void
@@ -97,19 +159,16 @@ static void
 alarm_raised(struct rnic_watch *watch, uint32_t events __rte_unused)
 {
 	struct rnic_hw_dev *dev = container_of(watch, struct rnic_hw_dev, alarm);
+	struct rnic_hw_qp *qp;
 	const char *distrust;
-	struct rnic_qp *qp;
 
 	rnic_hw_acknowledge(watch);
 	distrust = __atomic_load_n(&dev->distrust, __ATOMIC_RELAXED);
 	if (distrust && !dev->dead)
 		rnic_hw_fail(dev, "%s", distrust);
-	TAILQ_FOREACH(qp, &dev->dev.qps, link) {
-		struct rnic_hw_qp *hw = container_of(qp, struct rnic_hw_qp, qp);
-
-		if (__atomic_exchange_n(&hw->faulted, false, __ATOMIC_ACQUIRE) && !hw->released)
-			dev->ops->abort_qp(hw);
-	}
+	while ((qp = take_faulted(dev)))
+		if (!qp->released)
+			dev->ops->abort_qp(qp);
 }
 
 static void
@@ -138,6 +197,8 @@ rnic_hw_dev_init(struct rnic_hw_dev *dev, const struct rnic_hw_ops *ops)
 	if (dev->alarm.fd < 0)
 		return RNIC_FAIL(errno, "cannot make an eventfd: %m");
 	dev->ops = ops;
+	pthread_mutex_init(&dev->faulted_lock, NULL);
+	TAILQ_INIT(&dev->faulted);
 	dev->removal = (struct rnic_watch){-1, card_removed};
 	dev->checkup.expired = checkup_due;
 
@@ -161,6 +222,7 @@ rnic_hw_dev_fini(struct rnic_hw_dev *dev)
 	rnic_loop_remove(dev->dev.loop, &dev->removal);
 	rnic_loop_remove(dev->dev.loop, &dev->alarm);
 	close(dev->alarm.fd);
+	pthread_mutex_destroy(&dev->faulted_lock);
 	rnic_qp_table_fini(&dev->qp_table);
 	dev->ops = NULL;
 }

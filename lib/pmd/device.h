@@ -12,8 +12,7 @@ struct rnic_hw_dev;
 
 /* Each runs with `dev->lock` held. */
 struct rnic_hw_ops {
-	/* Four times a second: calls rnic_hw_fail() if the card's registers show that it has
-	 * stopped. */
+	/* Four times a second: calls rnic_hw_fail() if the card has stopped. */
 	void (*check)(struct rnic_hw_dev *dev);
 	/* A poll has closed the QP. Stops the card's work on it, and releases it then. */
 	void (*abort_qp)(struct rnic_hw_qp *qp);
@@ -27,7 +26,9 @@ struct rnic_hw_dev {
 	const struct rnic_hw_ops *ops;
 	struct rnic_watch alarm, removal;
 	struct rnic_timer checkup;
-	const char *distrust; /* see rnic_hw_distrust() */
+	const char *distrust;             /* see rnic_hw_distrust() */
+	pthread_mutex_t faulted_lock;     /* taken last */
+	TAILQ_HEAD(, rnic_hw_qp) faulted; /* the QPs that polls want aborted */
 };
 
 /* Starts the watch. `dev->dev.pci` may be NULL, for a device that is only memory. */
@@ -37,6 +38,12 @@ void rnic_hw_dev_fini(struct rnic_hw_dev *dev);
 
 /* rnic_hw_fail() for a card whose registers read as all ones. */
 int rnic_hw_fail_absent(struct rnic_hw_dev *dev) __attribute__((cold));
+
+/* For a command to a card that is dead: returns -ENODEV, with the reason why it was given up. */
+int rnic_hw_refuse(const struct rnic_hw_dev *dev) __attribute__((cold));
+
+/* Sets `*offset` to where PCI Express's capability is in config space, or to 0 if there is none. */
+int rnic_hw_find_express(const struct rnic_hw_dev *dev, uint32_t *offset);
 
 /* Takes away the card's right to DMA, so that its memory can be freed whatever its state. */
 void rnic_hw_stop_dma(struct rnic_hw_dev *dev);
@@ -60,6 +67,9 @@ void rnic_hw_qp_fault(struct rnic_hw_qp *qp, enum rnic_status status, const char
 
 /* For a poll that knows no reason: has the control thread abort the QP, which must close it. */
 void rnic_hw_qp_abort_later(struct rnic_hw_qp *qp) __attribute__((cold));
+
+/* Needs `dev->lock`, and the QP's owner. Withdraws what the two above have asked for. */
+void rnic_hw_qp_forget_fault(struct rnic_hw_qp *qp);
 
 /* Clears the eventfd of an interrupt. Call it before looking for the work that it announces. */
 void rnic_hw_acknowledge(const struct rnic_watch *interrupt);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "queues.h"
+#include "device.h"
 
 #include <stdlib.h>
 
@@ -57,6 +58,7 @@ rnic_hw_cq_arm(struct rnic_hw_cq *cq)
 void
 rnic_hw_cq_notify(struct rnic_hw_cq *cq)
 {
+	/* The work that we announce is visible before we look at `armed`. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (__atomic_exchange_n(&cq->armed, false, __ATOMIC_RELAXED))
 		rnic_report_cq_wakeup(&cq->cq);
@@ -220,6 +222,7 @@ rnic_hw_qp_fini(struct rnic_hw_qp *qp, struct rnic_qp_table *table)
 {
 	struct rnic_qp_slot *slot = rnic_qp_table_slot(table, qp->qp.num);
 
+	rnic_hw_qp_forget_fault(qp);
 	if (slot && slot->qp == qp) {
 		for (int side = 0; side < RNIC_SIDES; side++)
 			__atomic_store_n(&slot->cq[side], NULL, __ATOMIC_RELAXED);

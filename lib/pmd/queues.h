@@ -52,7 +52,8 @@ struct rnic_hw_qp {
 	struct rnic_wq wq[RNIC_SIDES];
 	uint64_t failed; /* completions that were no success */
 	bool released;   /* needs `dev->lock` */
-	bool faulted;    /* see rnic_hw_qp_fault() */
+	bool faulted;    /* `fault_link` is in use; see rnic_hw_qp_abort_later() */
+	TAILQ_ENTRY(rnic_hw_qp) fault_link;
 };
 
 struct rnic_hw_cq {
