@@ -256,23 +256,12 @@ cxgb4_qp_drain(struct rnic_qp *base, uint64_t deadline)
 	return 0;
 }
 
-static bool
-any_ending(const struct cxgb4_adapter *adapter)
-{
-	const struct cxgb4_conn *conn;
-
-	LIST_FOREACH(conn, &adapter->conns->all, link)
-		if (conn->state >= CXGB4_CONN_FINISHING)
-			return true;
-	return false;
-}
-
 static void
 await_ends(struct cxgb4_adapter *adapter)
 {
 	uint64_t deadline = rnic_deadline_ms(LINGER_MS);
 
-	while (!adapter->hw.dead && any_ending(adapter) && rnic_now_ns() < deadline) {
+	while (!adapter->hw.dead && adapter->conns->ending && rnic_now_ns() < deadline) {
 		rnic_loop_sleep(adapter->hw.dev.loop, deadline);
 		rnic_loop_dispatch(adapter->hw.dev.loop);
 	}

@@ -65,22 +65,15 @@ configure(struct cxgb4_adapter *adapter)
 
 /* PCI Express's maximum payload size; the least there is, if the card does not tell. */
 static uint32_t
-pcie_payload_size(struct rnic_vfio *pci)
+pcie_payload_size(const struct rnic_hw_dev *dev)
 {
-	uint8_t offset = 0, capability[2];
 	uint16_t control = 0;
+	uint32_t express;
 
-	rnic_vfio_config_read(pci, PCI_CAPABILITY_LIST, &offset, sizeof(offset));
-	for (int left = PCI_CFG_SPACE_SIZE / 4; offset && left; left--) {
-		if (rnic_vfio_config_read(pci, offset & ~3, capability, sizeof(capability)) < 0)
-			break;
-		if (capability[PCI_CAP_LIST_ID] == PCI_CAP_ID_EXP) {
-			rnic_vfio_config_read(pci, (offset & ~3) + PCI_EXP_DEVCTL, &control,
-					      sizeof(control));
-			break;
-		}
-		offset = capability[PCI_CAP_LIST_NEXT];
-	}
+	if (rnic_hw_find_express(dev, &express) == 0 && express &&
+	    rnic_vfio_config_read(dev->dev.pci, express + PCI_EXP_DEVCTL, &control,
+				  sizeof(control)) < 0)
+		control = 0;
 	return 128U << T4_GET(PCI_EXP_DEVCTL_PAYLOAD, le16toh(control));
 }
 
@@ -90,7 +83,7 @@ describe_host(struct cxgb4_adapter *adapter)
 {
 	uint32_t page_size = getpagesize();
 	uint32_t page_shift = rte_log2_u32(page_size);
-	uint32_t align = pcie_payload_size(adapter->hw.dev.pci);
+	uint32_t align = pcie_payload_size(&adapter->hw);
 	uint32_t every_function = 0x11111111;
 
 	cxgb4_write(adapter, SGE_HOST_PAGE_SIZE_A,

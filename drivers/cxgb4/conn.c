@@ -149,9 +149,36 @@ cxgb4_take_port(struct cxgb4_adapter *adapter, uint16_t *port)
 }
 
 static bool
-is_half_open(const struct cxgb4_conn *conn)
+is_ending(const struct cxgb4_conn *conn)
 {
-	return conn->state == CXGB4_CONN_ACCEPTING || conn->state == CXGB4_CONN_AWAITING_REQUEST;
+	return conn->state >= CXGB4_CONN_FINISHING && conn->state < CXGB4_CONN_DEAD;
+}
+
+void
+cxgb4_conn_join_listener(struct cxgb4_conn *conn, struct cxgb4_listener *listener)
+{
+	conn->listener = listener;
+	TAILQ_INSERT_TAIL(&listener->callers, conn, caller_link);
+	listener->caller_count++;
+	conn->stranger = true;
+	conn->adapter->conns->strangers++;
+}
+
+void
+cxgb4_conn_leave_listener(struct cxgb4_conn *conn)
+{
+	if (!conn->listener)
+		return;
+	TAILQ_REMOVE(&conn->listener->callers, conn, caller_link);
+	conn->listener->caller_count--;
+	conn->listener = NULL;
+}
+
+static void
+stop_being_stranger(struct cxgb4_conn *conn)
+{
+	conn->adapter->conns->strangers -= conn->stranger;
+	conn->stranger = false;
 }
 
 void
@@ -159,9 +186,11 @@ cxgb4_conn_enter(struct cxgb4_conn *conn, enum cxgb4_conn_state state, int64_t t
 {
 	struct cxgb4_adapter *adapter = conn->adapter;
 
-	adapter->conns->half_open -= is_half_open(conn);
+	adapter->conns->ending -= is_ending(conn);
 	conn->state = state;
-	adapter->conns->half_open += is_half_open(conn);
+	adapter->conns->ending += is_ending(conn);
+	if (state >= CXGB4_CONN_ABORTING)
+		cxgb4_conn_leave_listener(conn);
 	if (timeout_ms < 0)
 		rnic_loop_cancel_timer(adapter->hw.dev.loop, &conn->timer);
 	else if (timeout_ms > 0)
@@ -172,6 +201,7 @@ cxgb4_conn_enter(struct cxgb4_conn *conn, enum cxgb4_conn_state state, int64_t t
 void
 cxgb4_conn_attach(struct cxgb4_conn *conn, struct cxgb4_qp *qp)
 {
+	stop_being_stranger(conn);
 	conn->qp = qp;
 	qp->conn = conn;
 }
@@ -202,6 +232,7 @@ cxgb4_conn_bury(struct cxgb4_conn *conn)
 {
 	cxgb4_conn_release_qp(conn);
 	cxgb4_conn_enter(conn, CXGB4_CONN_DEAD, RNIC_FOREVER);
+	stop_being_stranger(conn);
 	cxgb4_conn_drop_atid(conn);
 	cxgb4_conn_drop_tid(conn);
 	cxgb4_route_close(&conn->route);

@@ -37,7 +37,9 @@ enum cxgb4_conn_state {
 
 struct cxgb4_listener {
 	struct rnic_listener listener;
-	uint32_t slot; /* in cxgb4_conns.listeners */
+	uint32_t slot;                    /* in cxgb4_conns.listeners */
+	TAILQ_HEAD(, cxgb4_conn) callers; /* oldest first; see cxgb4_conn.listener */
+	uint32_t caller_count;
 };
 
 struct cxgb4_conn {
@@ -45,12 +47,14 @@ struct cxgb4_conn {
 	LIST_ENTRY(cxgb4_conn) link;
 	enum cxgb4_conn_state state;
 	bool active;
+	bool stranger;        /* passive, and not accepted */
 	bool held;            /* by a request that awaits its answer */
 	bool peer_closed;     /* its FIN has come */
 	bool close_acked;     /* it has acknowledged ours */
 	bool abort_when_done; /* FINISHING leads to ABORTING */
 	struct cxgb4_qp *qp;
-	struct cxgb4_listener *listener; /* until the request has come */
+	struct cxgb4_listener *listener; /* until the program hears of it, or it is aborted */
+	TAILQ_ENTRY(cxgb4_conn) caller_link;
 	struct rnic_timer timer;
 	struct cxgb4_route route;
 	struct rnic_addr local, peer;
@@ -79,7 +83,8 @@ struct cxgb4_conns {
 	struct cxgb4_listener **listeners;
 	struct rnic_ids atids, listener_slots;
 	struct rnic_slots ports;
-	uint32_t half_open; /* passive ones that have sent no request yet */
+	uint32_t strangers;
+	uint32_t ending; /* from FINISHING to ABORTING */
 	uint32_t ird_left;
 };
 
@@ -98,6 +103,8 @@ void cxgb4_conn_drop_atid(struct cxgb4_conn *conn);
 int cxgb4_take_port(struct cxgb4_adapter *adapter, uint16_t *port);
 /* A `timeout_ms` of 0 leaves the timer as it is, and RNIC_FOREVER stops it. */
 void cxgb4_conn_enter(struct cxgb4_conn *conn, enum cxgb4_conn_state state, int64_t timeout_ms);
+void cxgb4_conn_join_listener(struct cxgb4_conn *conn, struct cxgb4_listener *listener);
+void cxgb4_conn_leave_listener(struct cxgb4_conn *conn);
 void cxgb4_conn_attach(struct cxgb4_conn *conn, struct cxgb4_qp *qp);
 /* Reports the QP closed, if there is one. */
 void cxgb4_conn_report(struct cxgb4_conn *conn, enum rnic_event_type type, int error,

@@ -174,7 +174,7 @@ dump_qp(struct rnic_qp *base, FILE *out)
 static void
 check(struct rnic_hw_dev *dev)
 {
-	cxgb4_check_firmware(cxgb4_adapter(&dev->dev));
+	cxgb4_watch_firmware(cxgb4_adapter(&dev->dev));
 }
 
 static const struct rnic_dev_ops ops = {

@@ -140,7 +140,8 @@ struct cxgb4_adapter {
 	uint32_t mpa_revision;
 	uint32_t timeout_ms; /* for the firmware's answers */
 
-	bool greeted; /* FW_BYE_CMD is due */
+	uint64_t ask_at; /* see cxgb4_watch_firmware(); 0 for never */
+	bool greeted;    /* FW_BYE_CMD is due */
 	struct rnic_dma lent_memory;
 	struct cxgb4_sge sge;
 	struct cxgb4_resources res;
@@ -265,6 +266,11 @@ cxgb4_optional(int result)
 
 /* Fails, and gives the card up, if its firmware has crashed or it reads as all ones. */
 int cxgb4_check_firmware(struct cxgb4_adapter *adapter);
+/*
+ * The same, and a while after a work request it also asks the firmware for a sign of life. Most
+ * replies wait for a peer, so their absence does not show a firmware that hangs.
+ */
+void cxgb4_watch_firmware(struct cxgb4_adapter *adapter);
 /* Gives the card up, because its firmware did not answer `what` in time. */
 int cxgb4_no_answer(struct cxgb4_adapter *adapter, const char *what);
 

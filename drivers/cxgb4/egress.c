@@ -72,6 +72,7 @@ cxgb4_post(struct cxgb4_adapter *adapter, enum cxgb4_eq_kind kind, const void *w
 	struct cxgb4_delayed *delayed;
 
 	adapter->counters.work_requests++;
+	adapter->ask_at = adapter->ask_at ?: rnic_deadline_ms(adapter->timeout_ms / 4);
 	if (adapter->hw.dead || (none_delayed && try_post(&adapter->eq[kind], wr, size)))
 		return;
 	delayed = malloc(sizeof(*delayed) + size);

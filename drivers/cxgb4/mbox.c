@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The firmware's mailbox (Linux: t4_wr_mbox_meat_timeout()). It is used only while probing and
- * closing, so it simply blocks.
+ * The firmware's mailbox (Linux: t4_wr_mbox_meat_timeout()). It is used little between probing
+ * and closing, so it simply blocks.
  */
 
 #include "cxgb4.h"
@@ -81,7 +81,7 @@ cxgb4_try_command(struct cxgb4_adapter *adapter, void *command, size_t size)
 	int ret;
 
 	if (adapter->hw.dead)
-		return -EIO;
+		return rnic_hw_refuse(&adapter->hw);
 	ret = await_mailbox(adapter, false, opcode);
 	if (ret < 0)
 		return ret;
@@ -146,6 +146,18 @@ int
 cxgb4_get_optional_param(struct cxgb4_adapter *adapter, uint32_t name, uint32_t *value)
 {
 	return cxgb4_optional(cxgb4_get_params(adapter, &name, value, 1));
+}
+
+void
+cxgb4_watch_firmware(struct cxgb4_adapter *adapter)
+{
+	uint32_t version;
+
+	if (cxgb4_check_firmware(adapter) < 0 || !adapter->ask_at ||
+	    rnic_now_ns() < adapter->ask_at)
+		return;
+	adapter->ask_at = 0;
+	cxgb4_get_optional_param(adapter, FW_PARAM_DEV(FWREV), &version);
 }
 
 int

@@ -28,8 +28,7 @@ cxgb4_call_for(struct cxgb4_adapter *adapter, uint64_t cookie, const void *wr, s
 	LIST_REMOVE(&call, link);
 
 	if (adapter->hw.dead)
-		return CXGB4_FAIL(adapter, ENODEV,
-				  "the card has failed; close it and probe it again");
+		return rnic_hw_refuse(&adapter->hw);
 	return call.answered ? call.status : cxgb4_no_answer(adapter, "a work request");
 }
 

@@ -5,8 +5,9 @@
 #include "conn.h"
 #include "wire/bytes.h"
 
-#define HANDSHAKE_MS 10000 /* for a peer to send its request */
-#define RTR_TAKEN    (MPA_RTR_READ | MPA_RTR_WRITE)
+#define HANDSHAKE_MS  10000 /* for a peer to send its request */
+#define LEAST_CALLERS 128U  /* that a listener has room for, however short its backlog */
+#define RTR_TAKEN     (MPA_RTR_READ | MPA_RTR_WRITE)
 
 /* Where the source address is in an IP header. */
 #define IPV4_SOURCE 12
@@ -42,14 +43,11 @@ take_address(struct cxgb4_adapter *adapter, struct rnic_addr *addr)
 
 /* Connections that have yet to send their request find no listener, and are rejected. */
 static void
-forget_listener(struct cxgb4_adapter *adapter, const struct cxgb4_listener *listener)
+forget_listener(struct cxgb4_adapter *adapter, struct cxgb4_listener *listener)
 {
-	struct cxgb4_conn *conn;
-
 	adapter->conns->listeners[listener->slot] = NULL;
-	LIST_FOREACH(conn, &adapter->conns->all, link)
-		if (conn->listener == listener)
-			conn->listener = NULL;
+	while (!TAILQ_EMPTY(&listener->callers))
+		cxgb4_conn_leave_listener(TAILQ_FIRST(&listener->callers));
 }
 
 static int
@@ -64,6 +62,7 @@ open_server(struct cxgb4_adapter *adapter, struct cxgb4_listener *listener)
 				  conns->listener_slots.count);
 	ret = cxgb4_tcp_listen(adapter, server_id(adapter, listener), port);
 	if (ret == 0) {
+		TAILQ_INIT(&listener->callers);
 		conns->listeners[listener->slot] = listener;
 		return 0;
 	}
@@ -152,6 +151,22 @@ routed(struct cxgb4_route *route, int error)
 	cxgb4_tcp_accept(conn);
 }
 
+/*
+ * A listener's oldest caller makes way for a new one, unless the card is still in TCP's handshake
+ * with it. All that the program has not accepted leave half of the card's connections to the rest.
+ */
+static bool
+make_room(struct cxgb4_adapter *adapter, struct cxgb4_listener *listener)
+{
+	uint32_t most = RTE_MAX(listener->listener.backlog, LEAST_CALLERS);
+
+	most = RTE_MIN(most, adapter->res.tids.size / 4 + 1);
+	if (listener->caller_count >= most)
+		cxgb4_conn_abort(TAILQ_FIRST(&listener->callers));
+	return listener->caller_count < most &&
+	       adapter->conns->strangers < adapter->res.tids.size / 2;
+}
+
 bool
 cxgb4_take_syn(struct cxgb4_adapter *adapter, uint32_t tid, const struct cxgb4_message *message)
 {
@@ -161,9 +176,7 @@ cxgb4_take_syn(struct cxgb4_adapter *adapter, uint32_t tid, const struct cxgb4_m
 	struct rnic_addr peer;
 	int ret;
 
-	/* A flood leaves half of the card's connections to the others. */
-	if (listener && adapter->conns->half_open < adapter->res.tids.size / 2 &&
-	    read_peer(adapter, message, &peer))
+	if (listener && read_peer(adapter, message, &peer) && make_room(adapter, listener))
 		conn = cxgb4_conn_create(adapter, &peer);
 	if (!conn) {
 		adapter->counters.connections_refused++;
@@ -172,7 +185,7 @@ cxgb4_take_syn(struct cxgb4_adapter *adapter, uint32_t tid, const struct cxgb4_m
 	}
 	if (!cxgb4_conn_set_tid(conn, tid))
 		return false;
-	conn->listener = listener;
+	cxgb4_conn_join_listener(conn, listener);
 	conn->local.port = listener->listener.addr.port;
 	if (segment)
 		conn->mtu = RTE_MIN(conn->mtu, segment + cxgb4_tcp_headers(adapter));
@@ -211,14 +224,15 @@ cxgb4_take_mpa_request(struct cxgb4_conn *conn)
 	struct cxgb4_listener *listener = conn->listener;
 	struct rnic_peer peer;
 
-	conn->listener = NULL;
 	cxgb4_describe_peer(conn, &peer);
 	conn->held = listener && !mpa_check_request(&conn->handshake->frame, RTR_TAKEN) &&
 		     rnic_report_request(&listener->listener, conn, &peer) == 0;
-	if (conn->held)
-		cxgb4_conn_enter(conn, CXGB4_CONN_REQUESTED, RNIC_FOREVER);
-	else
+	if (!conn->held) {
 		refuse(conn, NULL, 0);
+		return;
+	}
+	cxgb4_conn_leave_listener(conn);
+	cxgb4_conn_enter(conn, CXGB4_CONN_REQUESTED, RNIC_FOREVER);
 }
 
 /* The card enters RDMA mode first, and the reply goes out only then. */
