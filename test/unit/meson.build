@@ -33,8 +33,12 @@ mthca_rig = declare_dependency(
     include_directories: '.',
     dependencies: mthca_dep,
 )
+holdings = declare_dependency(
+    sources: files('holdings.c'),
+    link_args: '-Wl,--wrap=rnic_vfio_dma_map,--wrap=rnic_vfio_dma_unmap',
+)
 on_card = declare_dependency(
-    sources: files('on_card.c'),
+    sources: files('on_card.c', 'session.c'),
     compile_args: '-DRNIC_EMU="@0@"'.format(meson.project_build_root() / 'bin/rnic-emu'),
 )
 
@@ -46,6 +50,7 @@ unit_tests = {
     'cxgb4_sizes': [cxgb4_dep],
     'mbuf': [],
     'e810_card': [e810_host],
+    'faults_card': [on_card, holdings],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'irdma_card': [on_card],
     'irdma_path': [irdma_rig],

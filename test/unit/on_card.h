@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * For tests of a hardware PMD on its emulated card: starting the card, and a short session that
- * holds whatever fails on the way.
+ * For tests of a hardware PMD on its emulated card: starting, opening and stopping the card.
  */
 
 #ifndef ON_CARD_H
@@ -9,13 +8,12 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "check.h"
+#include "session.h"
 
-#define CARD_WAIT_MS     60000
-#define SESSION_REQUESTS 8 /* sends, and as many receives at the peer */
+#define CARD_WAIT_MS SESSION_WAIT_MS
 
 struct card {
-	pid_t pid;
+	pid_t pid; /* 0 once it has stopped */
 	int lifeline;
 	unsigned int number;
 	char socket[64];
@@ -36,24 +34,14 @@ bool card_stop(struct card *card);
 
 uint64_t card_counter(const struct card *card, const char *name);
 
-/*
- * Connects a QP of `client` to one of `server`, which may be the same device, moves checked data,
- * and destroys what it made. Whatever fails, it asserts that each request which was posted
- * completes exactly once. Returns whether everything succeeded.
- */
-bool run_session(struct rnic_dev *client, struct rnic_dev *server);
-
 /* Skips other events, and asserts that the reason has those words. */
 void expect_event(struct card *card, enum rnic_event_type type, const char *words);
 
-/* How often `counter` counts in a probe and a session that meet no fault. */
-unsigned int count_in_session(const char *model, const char *args, const char *counter);
-
 /*
- * Probes and runs a session on a card that has the fault injected. Asserts that no ring is left
- * behind and that the card works again. Returns whether the fault made something fail.
+ * Opens two cards with each pair of arguments in turn, and runs a session each way. `common` is
+ * appended to them all.
  */
-bool card_survives(const char *model, const char *args, const char *fault, const char *trigger,
-		   unsigned int at);
+void connect_with_each_setting(const char *one_model, const char *other_model,
+			       const char *const settings[][2], size_t count, const char *common);
 
 #endif

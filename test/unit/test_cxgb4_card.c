@@ -41,20 +41,8 @@ two_cards_connect_with_each_setting(void **state __rte_unused)
 		{"ip=192.0.2.1,gateway=192.0.2.254", "ip=198.51.100.2,gateway=198.51.100.254"},
 		{"ip=2001:db8::1", "ip=2001:db8::2"},
 	};
-	struct card one, other;
 
-	card_start(&one, "t6");
-	card_start(&other, "t5");
-	for (size_t i = 0; i < RTE_DIM(settings); i++) {
-		assert_int_equal(card_open(&one, settings[i][0]), 0);
-		assert_int_equal(card_open(&other, settings[i][1]), 0);
-		if (!run_session(one.dev, other.dev) || !run_session(other.dev, one.dev))
-			fail_msg("%s: %s", settings[i][0], rnic_last_error());
-		card_close(&one);
-		card_close(&other);
-	}
-	assert_true(card_stop(&one));
-	assert_true(card_stop(&other));
+	connect_with_each_setting("t6", "t5", settings, RTE_DIM(settings), "");
 }
 
 static void
@@ -117,44 +105,6 @@ a_local_key_cannot_be_worked_out(void **state __rte_unused)
 }
 
 static void
-any_command_may_fail(void **state __rte_unused)
-{
-	/* Closing takes ten more. */
-	unsigned int commands = count_in_session("t6", IP, "mailbox_commands"), failures = 0;
-
-	for (unsigned int at = 1; at <= commands + 10; at++) {
-		failures += card_survives("t6", IP, "error", "command", at);
-		if (at % 8 == 2)
-			assert_true(card_survives("t6", IP, "timeout", "command", at) ||
-				    at > commands);
-		if (at % 8 == 4)
-			assert_true(card_survives("t6", IP, "fatal", "command", at) ||
-				    at > commands);
-		if (at % 8 == 6)
-			assert_true(card_survives("t6", IP, "remove", "command", at) ||
-				    at > commands);
-	}
-	assert_in_range(failures, commands / 2, commands);
-}
-
-static void
-the_card_may_die_during_any_request(void **state __rte_unused)
-{
-	unsigned int requests = count_in_session("t6", IP, "work_requests") + 2 * SESSION_REQUESTS;
-
-	for (unsigned int at = 1; at <= requests; at += 9)
-		card_survives("t6", IP, at % 2 ? "fatal" : "remove", "request", at);
-}
-
-static void
-a_corrupt_cqe_closes_its_qp(void **state __rte_unused)
-{
-	/* The first is that of the ready-to-receive message. */
-	for (unsigned int at = 1; at <= 1 + 2 * SESSION_REQUESTS; at += 4)
-		assert_true(card_survives("t6", IP, "corrupt-cqe", "cqe", at));
-}
-
-static void
 an_idle_card_is_watched(void **state __rte_unused)
 {
 	static const char *const faults[][2] = {
@@ -209,9 +159,6 @@ main(void)
 		cmocka_unit_test(wrong_arguments_name_their_cure),
 		cmocka_unit_test(silent_firmware_has_its_own_message),
 		cmocka_unit_test(a_local_key_cannot_be_worked_out),
-		cmocka_unit_test(any_command_may_fail),
-		cmocka_unit_test(the_card_may_die_during_any_request),
-		cmocka_unit_test(a_corrupt_cqe_closes_its_qp),
 		cmocka_unit_test(an_idle_card_is_watched),
 		cmocka_unit_test(a_link_flap_gives_events_and_the_device_goes_on),
 	};

@@ -71,20 +71,10 @@ two_cards_connect_with_each_setting(void **state __rte_unused)
 		{"ip=192.0.2.1,pfc=5,vlan=9", "ip=192.0.2.2,pfc=5,vlan=9"},
 		{"ip=2001:db8::1", "ip=2001:db8::2"},
 	};
-	struct card one, other;
+	char common[64];
 
-	card_start(&one, "e810");
-	card_start(&other, "e810");
-	for (size_t i = 0; i < RTE_DIM(settings); i++) {
-		assert_int_equal(open_with(&one, settings[i][0]), 0);
-		assert_int_equal(open_with(&other, settings[i][1]), 0);
-		if (!run_session(one.dev, other.dev) || !run_session(other.dev, one.dev))
-			fail_msg("%s: %s", settings[i][0], rnic_last_error());
-		card_close(&one);
-		card_close(&other);
-	}
-	assert_true(card_stop(&one));
-	assert_true(card_stop(&other));
+	snprintf(common, sizeof(common), ",ddp=%s", package);
+	connect_with_each_setting("e810", "e810", settings, RTE_DIM(settings), common);
 }
 
 static void
@@ -162,38 +152,6 @@ a_missing_or_bad_package_names_its_cure(void **state __rte_unused)
 }
 
 static void
-any_command_may_fail(void **state __rte_unused)
-{
-	static const char *const deaths[] = {"timeout", "fatal", "remove"};
-	/* Closing takes sixteen more. */
-	unsigned int commands = count_in_session("e810", usual, "commands"), failures = 0;
-
-	for (unsigned int at = 1; at <= commands + 16; at++) {
-		failures += card_survives("e810", usual, "error", "command", at);
-		if (at % 4 == 0)
-			card_survives("e810", usual, deaths[at / 4 % RTE_DIM(deaths)], "command",
-				      at);
-	}
-	assert_in_range(failures, commands / 2, commands);
-}
-
-static void
-the_card_may_die_during_any_request(void **state __rte_unused)
-{
-	for (unsigned int at = 1; at <= 3 + SESSION_REQUESTS; at += 3)
-		assert_true(
-			card_survives("e810", usual, at % 2 ? "fatal" : "remove", "request", at));
-}
-
-static void
-a_corrupt_cqe_is_noticed(void **state __rte_unused)
-{
-	/* The first six are the connection manager's. */
-	for (unsigned int at = 1; at <= 6 + 2 * SESSION_REQUESTS; at += 5)
-		assert_true(card_survives("e810", usual, "corrupt-cqe", "cqe", at));
-}
-
-static void
 an_idle_card_is_watched(void **state __rte_unused)
 {
 	struct card card;
@@ -242,9 +200,6 @@ main(void)
 		cmocka_unit_test(a_missing_or_bad_package_names_its_cure),
 		cmocka_unit_test(an_idle_card_is_watched),
 		cmocka_unit_test(a_link_flap_gives_events),
-		cmocka_unit_test(a_corrupt_cqe_is_noticed),
-		cmocka_unit_test(the_card_may_die_during_any_request),
-		cmocka_unit_test(any_command_may_fail),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -124,31 +124,6 @@ silent_firmware_has_its_own_message(void **state __rte_unused)
 }
 
 static void
-any_command_may_fail(void **state __rte_unused)
-{
-	static const char *const faults[] = {"timeout", "fatal", "remove"};
-	unsigned int commands = count_in_session(MODEL, QUICK, "commands"), failures = 0;
-
-	/* Closing takes the last few. */
-	for (unsigned int at = 1; at <= commands + 12; at++) {
-		failures += card_survives(MODEL, QUICK, "error", "command", at);
-		if (at % 5 == 0)
-			card_survives(MODEL, QUICK, faults[at % RTE_DIM(faults)], "command", at);
-	}
-	assert_in_range(failures, commands / 2, commands);
-}
-
-static void
-the_card_may_die_or_lie_under_traffic(void **state __rte_unused)
-{
-	for (unsigned int at = 1; at <= SESSION_REQUESTS; at += 3) {
-		assert_true(
-			card_survives(MODEL, QUICK, at % 2 ? "fatal" : "remove", "request", at));
-		assert_true(card_survives(MODEL, QUICK, "corrupt-cqe", "cqe", 2 * at));
-	}
-}
-
-static void
 a_card_that_goes_away_is_reported(void **state __rte_unused)
 {
 	struct card card;
@@ -160,20 +135,6 @@ a_card_that_goes_away_is_reported(void **state __rte_unused)
 	card_stop(&card);
 }
 
-static void
-a_link_flap_gives_events_and_the_device_goes_on(void **state __rte_unused)
-{
-	struct card card;
-
-	card_start(&card, MODEL " --inject link-down@request:1,link-up@request:2");
-	assert_int_equal(card_open(&card, QUICK), 0);
-	run_session(card.dev, card.dev);
-	expect_event(&card, RNIC_EVENT_LINK_DOWN, "");
-	expect_event(&card, RNIC_EVENT_LINK_UP, "");
-	assert_true(run_session(card.dev, card.dev));
-	assert_true(card_stop(&card));
-}
-
 int
 main(void)
 {
@@ -183,10 +144,7 @@ main(void)
 		cmocka_unit_test(a_port_with_no_manager_says_so),
 		cmocka_unit_test(other_infinihosts_are_told_apart),
 		cmocka_unit_test(silent_firmware_has_its_own_message),
-		cmocka_unit_test(any_command_may_fail),
-		cmocka_unit_test(the_card_may_die_or_lie_under_traffic),
 		cmocka_unit_test(a_card_that_goes_away_is_reported),
-		cmocka_unit_test(a_link_flap_gives_events_and_the_device_goes_on),
 	};
 
 	return cmocka_run_group_tests(tests, cards_set_up, cards_tear_down);
