@@ -34,6 +34,7 @@ class Machine:
     taps: Sequence[str] = ()  # a virtio-net NIC on each
     netns: Optional[str] = None  # where QEMU and the cards run
     qemu_args: Sequence[str] = ()
+    kernel_args: str = ""
 
     def host_command(self, command: Sequence[str]) -> list[str]:
         """The command as it must be run to land in the machine's network namespace."""
@@ -91,7 +92,7 @@ def qemu_command(machine: Machine, work: Path, sockets: Sequence[Path], agent_fd
         "-serial", "chardev:console",
         "-chardev", f"socket,id=agent,fd={agent_fd}", "-serial", "chardev:agent",
         "-kernel", str(kernel / "vmlinux"), "-initrd", str(images.pack_initramfs(kernel, work)),
-        "-append", f"{KERNEL_ARGUMENTS} {IOMMU_MODES[machine.iommu]} "
+        "-append", f"{KERNEL_ARGUMENTS} {IOMMU_MODES[machine.iommu]} {machine.kernel_args} "
                    f"hugepages={machine.hugepages} tsc_early_khz={_tsc_khz()}",
     ]
     if machine.iommu != "off":
