@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "cases.h"
+#include "common/setup.h"
 
 #define WAKEUP RNIC_CAP_CQ_WAKEUP
 
@@ -120,15 +121,23 @@ sleep_until_received(struct end *end)
 	}
 }
 
+/* An emulated card is a third process to wake, twice an exchange. */
+static int
+exchanges(void)
+{
+	return app_is_emulated(&suite.info[SIDE_A]) ? MIN(suite.variant, 10000) : suite.variant;
+}
+
 static void
 ping_pong(void *shared, unsigned int side)
 {
 	const struct pair *p = shared;
 	struct end *end = side == SIDE_A ? p->a : p->b;
 	struct rnic_wr wr = request(end, RNIC_OP_SEND, 0, 8, 8);
+	const int rounds = exchanges();
 
 	wr.flags = 0;
-	for (int round = 0; round < suite.variant; round++) {
+	for (int round = 0; round < rounds; round++) {
 		step("exchange %d", round);
 		if (side == SIDE_A)
 			post_patiently(end, &wr, 1);
@@ -163,7 +172,7 @@ const struct test_case wakeup_cases[] = {
 	{"solicited_flush", "A flush wakes it too", flush_wakes, RNIC_CAP_SOLICITED, true},
 	{"poll_wait", "rnic_poll_wait() gives a completion, or 0 in time", poll_wait_returns},
 	{"race", "Arming, polling and sleeping loses no wake-up", no_wakeup_is_lost, WAKEUP, 100},
-	{"race_long", "The same holds over 10,000 exchanges", no_wakeup_is_lost, WAKEUP, 10000,
-	 .heavy = true},
+	{"race_long", "The same holds over up to 100,000 exchanges", no_wakeup_is_lost, WAKEUP,
+	 100000, .heavy = true},
 	{0},
 };
