@@ -93,7 +93,10 @@ def torment(link: str, kills: int, seed: int, traffic: Table, growth: Table) -> 
         reports: list[Report] = []
         for share in (kills // 5, kills - kills // 5):
             for _ in range(share):
-                series.kill_one()
+                try:
+                    series.kill_one()
+                finally:
+                    series.survivor.check_alive()
             reports.append(series.settle(reports))
         series.swap_roles()
     early, late = reports

@@ -16,8 +16,11 @@ from common import BUILD, Table, at_most, built
 LINKS = ("shm", "roce", "iwarp")
 DEADLINE = 120
 LINGER = 45  # seconds for which a closed connection may be remembered
-# Allocators keep a little after a peak. A leak of a few bytes a session passes these in a long run.
-HEAP_SLACK_KIB, RESIDENT_SLACK_KIB, MAPPINGS_SLACK = 256, 8192, 8
+# Tables stay as large as their peak. In a full run, a leak of one block a session passes these.
+HEAP_SLACK_KIB, RESIDENT_SLACK_KIB, MAPPINGS_SLACK = 64, 8192, 8
+# What malloc keeps in a thread's cache would count as in use.
+ENVIRONMENT = {**os.environ, "PATH": str(BUILD / "bin"),
+               "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
 
 class Broken(Exception):
@@ -47,8 +50,7 @@ class Node:
         self._log = stack.enter_context(tempfile.TemporaryFile())
         self.process = stack.enter_context(subprocess.Popen(
             [built("test/bench/node/node"), device, end, token, str(seed), peer], bufsize=0,
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log,
-            env={**os.environ, "PATH": str(BUILD / "bin")}))
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, env=ENVIRONMENT))
         stack.callback(self.process.kill)
 
     def _broken(self, what: str) -> Broken:
