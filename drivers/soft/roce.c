@@ -166,6 +166,7 @@ close_dev(struct soft_dev *soft)
 	struct roce_dev *dev = soft->link_state;
 
 	roce_control_fini(dev);
+	roce_memif_unguard(dev);
 	for (unsigned int i = 0; i < ROCE_MAX_QUEUES; i++)
 		rte_pktmbuf_free_bulk(dev->queues[i].backlog, dev->queues[i].backlog_count);
 	roce_ring_destroy(dev->application_ring);
@@ -212,7 +213,9 @@ open_dev(struct roce_dev *dev, const struct rnic_devargs *args)
 	dev->application_ring = roce_ring_create(APPLICATION_RING, 0);
 	if (!dev->routes || !dev->application_ring)
 		return RNIC_FAIL(ENOMEM, "%s: out of memory", args->name);
-	return describe(dev, &dev->soft->dev.info) ?: roce_control_init(dev);
+	if (dev->port.is_memif)
+		ret = roce_memif_guard(dev);
+	return ret ?: describe(dev, &dev->soft->dev.info) ?: roce_control_init(dev);
 }
 
 static int

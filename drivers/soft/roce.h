@@ -3,6 +3,7 @@
  *
  *   roce.c          the device, its CQs and QPs
  *   roce_port.c     setting the port up
+ *   roce_memif.c    keeping a memif port safe from its peer's death
  *   roce_rx.c       taking frames from the port, and steering them
  *   roce_tx.c       giving frames to it
  *   roce_control.c  the control thread's part: the idle port, neighbours and QP1
@@ -39,9 +40,11 @@ enum roce_loss {
 
 struct roce_queue {
 	rte_spinlock_t rx_lock; /* held until all that was taken has been steered */
+	bool rx_paused;         /* like `tx_paused`: the port must not be called */
 	bool attended;          /* an owner has polled it since the control thread last looked */
 
 	rte_spinlock_t tx_lock __rte_cache_aligned;
+	bool tx_paused;
 	uint16_t id;
 	uint16_t backlog_count; /* frames that the port has not taken yet */
 	uint64_t stalled_since; /* when it last refused all, or 0 */
@@ -51,7 +54,7 @@ struct roce_queue {
 struct roce_port {
 	uint16_t id;
 	uint16_t queue_count;
-	bool claimed;
+	bool claimed, is_memif;
 	bool started; /* by us, and ours to stop */
 	uint32_t mtu; /* Ethernet's */
 	uint8_t mac[RNIC_MAC_SIZE];
@@ -71,6 +74,9 @@ struct roce_dev {
 	} * routes;
 	struct rte_ring *control_ring, *application_ring;
 	struct roce_queue queues[ROCE_MAX_QUEUES];
+
+	bool guarded;
+	LIST_ENTRY(roce_dev) guard_link;
 
 	/* Any thread adds to these. */
 	uint64_t losses[ROCE_LOSSES];
@@ -161,6 +167,11 @@ int roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 		   const struct rnic_net_conf *net);
 /* Does nothing to a zeroed port. */
 void roce_port_close(struct roce_port *port);
+
+/* For a memif port, before its first burst. From then on its queues may be paused. */
+int roce_memif_guard(struct roce_dev *dev);
+/* Does nothing to a device that is not guarded. */
+void roce_memif_unguard(struct roce_dev *dev);
 
 /* A ring of mbufs in ordinary memory; NULL, with the error logged, if that is short. */
 struct rte_ring *roce_ring_create(unsigned int size, unsigned int flags);

@@ -59,18 +59,11 @@ find_port(const struct rnic_devargs *args, uint16_t *id)
 		*names ? "there is " : "there is none: give the EAL one with -a or --vdev", names);
 }
 
-/* memif reports the limit of a plain Ethernet, but carries frames of any length. */
-static bool
-is_memif(const struct rte_eth_dev_info *info)
-{
-	return strcmp(info->driver_name, "net_memif") == 0;
-}
-
 static int
-make_pool(struct roce_port *port, const struct rte_eth_dev_info *info)
+make_pool(struct roce_port *port)
 {
 	/* On memif a power of two would put every frame's start in the same cache set. */
-	uint32_t unit = is_memif(info) ? RTE_CACHE_LINE_SIZE : RX_BUFFER_UNIT;
+	uint32_t unit = port->is_memif ? RTE_CACHE_LINE_SIZE : RX_BUFFER_UNIT;
 	uint32_t room = RTE_PKTMBUF_HEADROOM + RTE_ALIGN(port->mtu + FRAME_OVERHEAD, unit);
 	uint32_t count = MBUFS_TO_STEER + 2U * DESCRIPTORS * port->queue_count;
 	struct rte_mempool **pool = &ports[port->id].pool;
@@ -116,13 +109,13 @@ static int
 start_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 	   const struct rnic_devargs *args)
 {
-	struct rte_eth_conf conf = {.rxmode.mtu = is_memif(info) ? 0 : port->mtu};
+	struct rte_eth_conf conf = {.rxmode.mtu = port->is_memif ? 0 : port->mtu};
 	uint32_t most = RTE_MIN(info->max_rx_queues, info->max_tx_queues), queues = 1;
 	int ret = rnic_devargs_uint(args, "queues", 1, RTE_MIN(most, (uint32_t)ROCE_MAX_QUEUES),
 				    &queues);
 
 	port->queue_count = (uint16_t)queues;
-	if (ret < 0 || (ret = make_pool(port, info)) < 0)
+	if (ret < 0 || (ret = make_pool(port)) < 0)
 		return ret;
 	/* The UDP source port tells connections apart. */
 	conf.rx_adv_conf.rss_conf.rss_hf =
@@ -142,11 +135,8 @@ start_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 				 "%s: port %u did not start with an MTU of %u and %u queues; its "
 				 "driver's log above says why",
 				 args->name, port->id, port->mtu, queues);
-	/*
-	 * When a memif port stops, its peer's interrupt thread unmaps the rings under whoever is
-	 * polling them there. So it is left running.
-	 */
-	port->started = !is_memif(info);
+	/* A memif client never connects again, so a stop would cut off the peer for good. */
+	port->started = !port->is_memif;
 	ports[port->id].running_queues = queues;
 	ports[port->id].running_mtu = port->mtu;
 	return 0;
@@ -158,7 +148,7 @@ share_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 {
 	struct rte_eth_conf conf;
 
-	if (rnic_devargs_text(args, "queues") || (port->mtu > present_mtu && !is_memif(info)))
+	if (rnic_devargs_text(args, "queues") || (port->mtu > present_mtu && !port->is_memif))
 		return RNIC_FAIL(
 			EINVAL,
 			"%s: the program has configured port %u, so set its queues and its "
@@ -174,7 +164,7 @@ share_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 			"transmit queues, and neither MBUF_FAST_FREE nor VLAN_STRIP",
 			args->name, port->id, ROCE_MAX_QUEUES);
 	port->queue_count = info->nb_rx_queues;
-	return make_pool(port, info);
+	return make_pool(port);
 }
 
 /* Some drivers report queues from the outset, but only a configured port can be started. */
@@ -209,6 +199,8 @@ roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 	    rte_eth_macaddr_get(port->id, &mac))
 		return RNIC_FAIL(EIO, "%s: port %u does not describe itself", args->name, port->id);
 	memcpy(port->mac, &mac, RNIC_MAC_SIZE);
+	/* It reports the MTU of a plain Ethernet, but carries frames of any length. */
+	port->is_memif = strcmp(info.driver_name, "net_memif") == 0;
 	port->mtu = net->mtu ?: present_mtu;
 	if (info.nb_rx_queues && !ports[port->id].configured && starts_as_it_is(port->id))
 		ret = share_port(port, &info, args, present_mtu);

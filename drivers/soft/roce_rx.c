@@ -213,7 +213,9 @@ take_queue(struct roce_dev *dev, struct roce_queue *queue, struct roce_cq *self)
 
 	if (!rte_spinlock_trylock(&queue->rx_lock))
 		return 0;
-	count = rte_eth_rx_burst(dev->port.id, queue->id, batch.mbufs, ENG_ROCE_BURST);
+	count = unlikely(queue->rx_paused)
+			? 0
+			: rte_eth_rx_burst(dev->port.id, queue->id, batch.mbufs, ENG_ROCE_BURST);
 	/* What another thread has steered here came first. */
 	if (count && self && !rte_ring_empty(self->inbox))
 		self = NULL;

@@ -30,7 +30,9 @@ drop(struct roce_dev *dev, struct rte_mbuf **mbufs, unsigned int count)
 static uint16_t
 offer(struct roce_dev *dev, struct roce_queue *queue, struct rte_mbuf **mbufs, uint16_t count)
 {
-	uint16_t sent = rte_eth_tx_burst(dev->port.id, queue->id, mbufs, count);
+	uint16_t sent = unlikely(queue->tx_paused)
+				? 0
+				: rte_eth_tx_burst(dev->port.id, queue->id, mbufs, count);
 
 	if (likely(sent))
 		queue->stalled_since = 0;

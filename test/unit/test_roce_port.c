@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_alarm.h>
 #include <rte_ethdev.h>
 
 #include "base/addr.h"
@@ -272,6 +273,49 @@ threads_get_their_own_frames_in_order(void **state __rte_unused)
 		free(pairs[i / 2][i % 2]);
 }
 
+static _Atomic bool lure, in_burst;
+static _Atomic enum {
+	NOT_YET,
+	BESIDE_A_BURST,
+	ALONE
+} interrupt;
+
+static void
+note_interrupt(void *arg __rte_unused)
+{
+	interrupt = in_burst ? BESIDE_A_BURST : ALONE;
+}
+
+/* Raises an interrupt from within a burst, and gives it time to come. */
+static uint16_t
+slow_burst(uint16_t port __rte_unused, uint16_t queue __rte_unused,
+	   struct rte_mbuf **mbufs __rte_unused, uint16_t count, void *arg __rte_unused)
+{
+	if (lure) {
+		lure = false;
+		in_burst = true;
+		rte_eal_alarm_set(1, note_interrupt, NULL);
+		usleep(100000);
+		in_burst = false;
+	}
+	return count;
+}
+
+/* One of them unmaps the rings when the peer dies. */
+static void
+interrupts_wait_for_a_memif_burst(void **state __rte_unused)
+{
+	const uint8_t frame[RNIC_ETH_MIN_FRAME] = {2};
+
+	for (uint16_t i = 0; i < QUEUES; i++)
+		assert_non_null(rte_eth_add_tx_callback(1, i, slow_burst, NULL));
+	lure = true;
+	send_frame(frame, sizeof(frame));
+	AWAIT(interrupt != NOT_YET);
+	assert_int_equal(interrupt, ALONE);
+	AWAIT(takes_frame(devs[0], frame, sizeof(frame)));
+}
+
 static void
 wrong_arguments_are_explained(void **state __rte_unused)
 {
@@ -309,6 +353,7 @@ main(void)
 		cmocka_unit_test(other_frames_reach_the_application),
 		cmocka_unit_test(each_drop_is_counted_under_its_reason),
 		cmocka_unit_test(threads_get_their_own_frames_in_order),
+		cmocka_unit_test(interrupts_wait_for_a_memif_burst),
 		cmocka_unit_test(wrong_arguments_are_explained),
 		cmocka_unit_test(application_and_device_share_neighbour_discovery),
 	};
