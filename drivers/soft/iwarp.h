@@ -18,13 +18,15 @@
 struct iwarp_dev {
 	LIST_HEAD(, iwarp_socket) sockets;
 	uint64_t bad_requests; /* connections that brought no valid MPA request in time */
+	bool warned;           /* of one of them */
 };
 
 struct iwarp_cq {
 	struct soft_cq cq; /* `wakeup.fd` is the epoll set */
 	struct eng_iwarp_buffers *buffers;
-	uint32_t running; /* sockets in the set */
-	uint32_t skipped; /* polls since it was last looked at */
+	struct eng_iwarp *only; /* of the set, once it has had an event */
+	uint32_t running;       /* sockets in the set */
+	uint32_t skipped;       /* polls since it was last looked at */
 };
 
 struct iwarp_qp {
@@ -72,6 +74,9 @@ int iwarp_open(const struct soft_dev *dev, const struct sockaddr_storage *addres
 /* Takes over `fd`, and closes it on failure. */
 int iwarp_socket_create(struct soft_dev *dev, int fd, struct iwarp_socket **out);
 void iwarp_socket_destroy(struct iwarp_socket *socket);
+
+/* Returns what recv() does. */
+ssize_t iwarp_socket_discard_input(struct iwarp_socket *socket);
 
 /* Ends the stream in order, and then frees the socket unless a QP still has it. */
 void iwarp_socket_linger(struct iwarp_socket *socket);

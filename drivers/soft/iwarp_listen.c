@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * link=iwarp: the side that listens.
+ *
+ * The kernel keeps a connection until its first byte, which nearly always brings the whole request.
+ * The others are silent: they have a deadline, and the oldest makes way for a new one.
  */
 
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 #include "base/addr.h"
@@ -10,8 +14,9 @@
 #define REQUEST_TIMEOUT_MS 10000
 #define ACCEPT_RETRY_MS    100
 #define ACCEPT_BATCH       64
-/* Connections that have sent no request yet. The oldest makes way for a new one. */
-#define MAX_SILENT 16384
+#define FIRST_BYTE_S       3
+#define MAX_SILENT         16384
+#define DESCRIPTOR_SHARE   4 /* the silent ones of a listener get one in so many */
 
 static void
 leave_listener(struct iwarp_socket *socket)
@@ -40,30 +45,51 @@ timed_out(struct rnic_timer *timer)
 	drop(container_of(timer, struct iwarp_socket, deadline), "no MPA request came in time");
 }
 
-static void
-request_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
+/* Returns false if the request is not whole yet. Otherwise the socket has been disposed of. */
+static bool
+take_request(struct iwarp_socket *socket)
 {
-	struct iwarp_socket *socket = container_of(watch, struct iwarp_socket, watch);
 	struct rnic_listener *listener = &socket->listener->listener;
+	struct iwarp_dev *dev = iwarp_dev(socket->dev);
 	struct rnic_peer peer;
 	const char *why;
 	int ret = iwarp_read_frame(socket, false, &why);
 
+	if (ret == -EAGAIN)
+		return false;
 	if (ret < 0) {
-		if (ret != -EAGAIN)
-			drop(socket, why);
-		return;
+		drop(socket, why);
+		return true;
 	}
 	leave_listener(socket);
 	peer = iwarp_peer(socket);
 	why = mpa_check_request(&socket->frame, IWARP_ALL_RTR);
-	if (why) {
-		RNIC_LOG(WARNING, "%s: rejected %s: %s", listener->dev->info.name,
-			 RNIC_ADDR_TEXT(&peer.addr), why);
-		iwarp_dev(socket->dev)->bad_requests++;
+	dev->bad_requests += why != NULL;
+	if (why && !dev->warned) {
+		RNIC_LOG(WARNING, "%s: rejected %s: %s; bad_mpa_requests counts further ones",
+			 listener->dev->info.name, RNIC_ADDR_TEXT(&peer.addr), why);
+		dev->warned = true;
 	}
 	if (why || rnic_report_request(listener, socket, &peer) < 0)
 		iwarp_reject(listener->dev, socket, NULL, 0);
+	return true;
+}
+
+static void
+request_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
+{
+	take_request(container_of(watch, struct iwarp_socket, watch));
+}
+
+/* Returns false if none is silent. */
+static bool
+make_way(struct iwarp_listener *listener)
+{
+	struct iwarp_socket *oldest = TAILQ_FIRST(&listener->silent);
+
+	if (oldest && !take_request(oldest))
+		drop(oldest, "too many have sent no MPA request");
+	return oldest;
 }
 
 static void
@@ -72,20 +98,23 @@ await_request(struct iwarp_listener *listener, int fd)
 	struct soft_dev *dev = soft_dev(listener->listener.dev);
 	struct iwarp_socket *socket;
 
-	if (listener->silent_count == MAX_SILENT)
-		drop(TAILQ_FIRST(&listener->silent), "too many have sent no MPA request");
 	if (iwarp_socket_create(dev, fd, &socket) < 0)
 		return;
-	socket->watch.ready = request_ready;
-	if (rnic_loop_add(dev->dev.loop, &socket->watch, EPOLLIN) < 0) {
-		iwarp_socket_destroy(socket);
-		return;
-	}
 	socket->listener = listener;
 	TAILQ_INSERT_TAIL(&listener->silent, socket, silent);
 	listener->silent_count++;
+	if (take_request(socket))
+		return;
+	socket->watch.ready = request_ready;
+	if (rnic_loop_add(dev->dev.loop, &socket->watch, EPOLLIN) < 0) {
+		drop(socket, "it cannot be watched");
+		return;
+	}
 	socket->deadline.expired = timed_out;
 	rnic_loop_set_timer(dev->dev.loop, &socket->deadline, rnic_deadline_ms(REQUEST_TIMEOUT_MS));
+	if (listener->silent_count >
+	    (uint32_t)RTE_MIN(MAX_SILENT, getdtablesize() / DESCRIPTOR_SHARE))
+		make_way(listener);
 }
 
 static void
@@ -118,6 +147,10 @@ listener_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
 	for (int i = 0; i < ACCEPT_BATCH; i++) {
 		int fd = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+		/* Linux looks for a descriptor first, so only the first call proves a connection.
+		 */
+		if (fd < 0 && errno == EMFILE && (i > 0 || make_way(listener)))
+			return;
 		if (fd < 0) {
 			if (errno != EAGAIN && errno != ECONNABORTED)
 				pause_accepting(listener);
@@ -142,6 +175,7 @@ iwarp_listen(struct rnic_listener *handle)
 	listener->watch = (struct rnic_watch){fd, listener_ready};
 	listener->retry.expired = retry;
 	TAILQ_INIT(&listener->silent);
+	setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){FIRST_BYTE_S}, sizeof(int));
 	if (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, MAX_SILENT) < 0 ||
 	    getsockname(fd, (struct sockaddr *)&address, &size) < 0)
 		ret = RNIC_FAIL(errno, "%s: cannot listen on %s: %m", handle->dev->info.name,
@@ -206,6 +240,7 @@ iwarp_reject(struct rnic_dev *dev __rte_unused, void *conn, const void *private_
 	uint8_t reply[MPA_MAX_FRAME];
 
 	iwarp_send_frame(socket, reply, mpa_reject(&socket->frame, private_data, length, reply));
-	iwarp_socket_hand_back(socket);
-	iwarp_socket_linger(socket);
+	/* A peer sends nothing before it has the reply, so the kernel can finish by itself. */
+	iwarp_socket_discard_input(socket);
+	iwarp_socket_destroy(socket);
 }

@@ -95,6 +95,13 @@ shut_when_written(struct iwarp_socket *socket)
 	return ret == 0 || ret == -EAGAIN;
 }
 
+ssize_t
+iwarp_socket_discard_input(struct iwarp_socket *socket)
+{
+	/* With MSG_TRUNC, TCP discards what it reads. */
+	return recv(socket->watch.fd, NULL, DISCARD_SIZE, MSG_TRUNC);
+}
+
 /* Returns true when there is nothing more to wait for. */
 static bool
 linger_step(struct iwarp_socket *socket)
@@ -103,10 +110,10 @@ linger_step(struct iwarp_socket *socket)
 
 	if (!shut_when_written(socket))
 		return true;
-	/* With MSG_TRUNC, TCP discards what it reads. One more read finds an end behind it. */
-	got = recv(socket->watch.fd, NULL, DISCARD_SIZE, MSG_TRUNC);
+	got = iwarp_socket_discard_input(socket);
+	/* One more read finds an end behind it. */
 	if (got > 0)
-		got = recv(socket->watch.fd, NULL, DISCARD_SIZE, MSG_TRUNC);
+		got = iwarp_socket_discard_input(socket);
 	return got < 0 ? errno != EAGAIN : got == 0 && socket->shut;
 }
 

@@ -66,6 +66,10 @@ release_conn(void *object)
 	rnic_cm_timer_stop(&conn->cm->conf.clock, &conn->timer);
 	if (conn->handle)
 		*conn->handle = NULL;
+	if (conn->state == IBCM_TIME_WAIT) {
+		TAILQ_REMOVE(&conn->cm->ended, conn, ended);
+		conn->cm->ended_count--;
+	}
 	if (conn->passive)
 		tdelete(&conn->remote, &conn->cm->by_remote, compare_remotes);
 	free(conn);
@@ -103,6 +107,10 @@ void
 ibcm_set_state(struct rnic_ibcm_conn *conn, enum ibcm_state state)
 {
 	conn->cm->finishing += (state == IBCM_DREQ_SENT) - (conn->state == IBCM_DREQ_SENT);
+	if (state == IBCM_TIME_WAIT && conn->state != IBCM_TIME_WAIT) {
+		TAILQ_INSERT_TAIL(&conn->cm->ended, conn, ended);
+		conn->cm->ended_count++;
+	}
 	conn->state = state;
 	rnic_neigh_cancel(&conn->query);
 	if (state == IBCM_TIME_WAIT)
@@ -216,6 +224,8 @@ ibcm_conn_create(struct rnic_ibcm *cm, const struct ibcm_remote *remote)
 
 	if (!conn)
 		return NULL;
+	if (cm->ended_count >= RNIC_IBCM_MAX_ENDED)
+		ibcm_conn_free(TAILQ_FIRST(&cm->ended));
 	conn->cm = cm;
 	conn->timer.expired = timer_expired;
 	conn->agreed.path = cm->conf.path;
@@ -248,6 +258,7 @@ rnic_ibcm_create(const struct rnic_ibcm_conf *conf, struct rnic_ibcm **out)
 	if (!cm)
 		return RNIC_FAIL(ENOMEM, "no memory for a connection manager");
 	cm->conf = *conf;
+	TAILQ_INIT(&cm->ended);
 	/*
 	 * The MAC address's EUI-64, but with a random middle. Linux rejects a GUID and QP number
 	 * that it still has a connection with, as it would have after we crashed.

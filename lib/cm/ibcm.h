@@ -18,6 +18,9 @@
 #include "wire/ibcm.h"
 #include "wire/roce.h"
 
+/* Ended connections that are remembered. Beyond them, the oldest makes way for a new one. */
+#define RNIC_IBCM_MAX_ENDED 32768
+
 struct rnic_ibcm;
 struct rnic_ibcm_conn;
 

@@ -53,6 +53,7 @@ struct rnic_ibcm_conn {
 	struct rnic_timer timer;
 	uint64_t interval, deadline;
 	struct rnic_neigh_query query;
+	TAILQ_ENTRY(rnic_ibcm_conn) ended; /* in TIME_WAIT */
 };
 
 struct rnic_ibcm {
@@ -60,7 +61,8 @@ struct rnic_ibcm {
 	uint64_t guid;
 	uint32_t next_id;
 	uint16_t next_port;
-	uint32_t finishing;
+	uint32_t finishing, ended_count;
+	TAILQ_HEAD(, rnic_ibcm_conn) ended; /* oldest first */
 	void *by_id, *by_remote; /* tsearch() trees; the second has the passive connections */
 	struct rnic_listener *listeners[UINT16_MAX + 1];
 };

@@ -57,6 +57,7 @@ unit_tests = {
     'irdma_sizes': [irdma_dep],
     'infinihost_card': [infinihost_host],
     'iwarp': [iwarp_end],
+    'iwarp_floods': [],
     'mpa': [],
     'mthca_card': [on_card],
     'mthca_path': [mthca_rig],

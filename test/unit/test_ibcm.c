@@ -4,7 +4,9 @@
 
 #include <rte_common.h>
 
+#include "base/addr.h"
 #include "check.h"
+#include "cm/ibcm_conn.h"
 #include "cm_net.h"
 
 #define SERVER "192.0.2.2:7000"
@@ -239,6 +241,74 @@ announcement_moves_an_address(void **state __rte_unused)
 	}
 }
 
+/* The server's program rejects each, and its connection manager would remember them all. */
+static void
+flood_of_requests_is_bounded(void **state __rte_unused)
+{
+	struct rnic_ibcm_msg request = {RNIC_IBCM_REQ, .service = RNIC_IBCM_SERVICE(NET_PORT),
+					.mtu_code = 1};
+	struct rnic_ib_path from = {.dst_mac = {2, 0, 0, 0, 0, 99}};
+	struct net_qp newcomer, accepted;
+	uint8_t mad[RNIC_MAD_SIZE];
+
+	begin(4096);
+	connect_and_accept(SERVER, NULL, NULL);
+	assert_int_equal(rnic_addr_parse("192.0.2.99", &from.dst), 0);
+	request.src = from.dst;
+	request.dst = server->conf.net.ip;
+	while (++request.local_id < RNIC_IBCM_MAX_ENDED + 1000) {
+		rnic_ibcm_build(mad, &request);
+		rnic_ibcm_input(server->cm, &from, mad, sizeof(mad));
+		rnic_ibcm_reject(server->request, NULL, 0);
+		server->request = NULL;
+	}
+	assert_int_equal(server->cm->ended_count, RNIC_IBCM_MAX_ENDED);
+	net_run(&net, 1);
+	assert_int_equal(net_connect(client, &newcomer, SERVER, NULL), 0);
+	net_run(&net, 1);
+	assert_int_equal(net_accept(server, &accepted, NULL), 0);
+	net_run(&net, 100000);
+	assert_true(newcomer.establishments == 1 && accepted.establishments == 1);
+	assert_true(a.closures == 0 && b.closures == 0 && server->cm->ended_count == 0);
+	net_fini(&net);
+}
+
+/* Returns whether the client's table has the station, which has just asked for the client. */
+static bool
+learns_from_request(uint32_t host)
+{
+	struct rnic_arp arp = {.sender = rnic_addr_from_ipv4(htobe32(10 << 24 | host), 0),
+			       .target = client->conf.net.ip,
+			       .mac = {2, 0, 0, 0, 0, 99}};
+	struct rnic_neigh_query query = {0};
+	uint8_t frame[RNIC_ARP_MAX_FRAME];
+	unsigned int sent = net.sent;
+	int ret;
+
+	assert_true(rnic_neigh_input(client->neigh, frame, rnic_arp_build(frame, &arp)));
+	assert_int_equal(net.sent, sent + 1);
+	ret = rnic_neigh_resolve(client->neigh, &arp.sender, &query);
+	rnic_neigh_cancel(&query);
+	return ret == 0;
+}
+
+static void
+flood_of_neighbours_is_bounded(void **state __rte_unused)
+{
+	unsigned int learnt = 0;
+
+	client = net_add(&net, "ip=10.0.0.1/8", 4096);
+	net_add(&net, "ip=10.0.0.2/8", 4096);
+	net_add(&net, "ip=10.0.0.3/8", 4096);
+	assert_int_equal(resolve("10.0.0.2"), 2);
+	for (uint32_t host = 100; host < 10000; host++)
+		learnt += learns_from_request(host);
+	assert_int_equal(learnt, 4096 - 1);
+	net_run(&net, 1);
+	assert_int_equal(resolve("10.0.0.2"), 2);
+	assert_int_equal(resolve("10.0.0.3"), 3);
+}
+
 int
 main(void)
 {
@@ -252,6 +322,8 @@ main(void)
 		cmocka_unit_test_teardown(far_peers_are_reached_through_the_gateway, finish),
 		cmocka_unit_test_teardown(neighbours_keep_to_their_vlan, finish),
 		cmocka_unit_test_teardown(announcement_moves_an_address, finish),
+		cmocka_unit_test_teardown(flood_of_requests_is_bounded, finish),
+		cmocka_unit_test_teardown(flood_of_neighbours_is_bounded, finish),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
