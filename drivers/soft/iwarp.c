@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define EVENT_BATCH 64
-/* Polls that may pass without a system call, while there are completions enough without it. */
+/* Polls that may pass without a look at the epoll set, while there is better to do. */
 #define MAX_SKIPPED  8
 #define ETHERNET_MTU 1500
 
@@ -29,10 +29,17 @@ progress(struct soft_cq *base)
 
 	if (cq->running == 0 || (eng_cq_satisfied(&base->eng) && ++cq->skipped < MAX_SKIPPED))
 		return false;
+	/* Reading the only socket unasked saves a system call when its message comes. */
+	if (cq->only && !base->adopted && ++cq->skipped < MAX_SKIPPED) {
+		eng_iwarp_ready(cq->only, EPOLLIN);
+		return false;
+	}
 	cq->skipped = 0;
 	count = epoll_wait(base->wakeup.fd, events, EVENT_BATCH, 0);
 	for (int i = 0; i < count; i++)
 		eng_iwarp_ready(events[i].data.ptr, events[i].events);
+	if (count > 0 && cq->running == 1)
+		cq->only = events[0].data.ptr;
 	return count > 0;
 }
 
@@ -83,6 +90,7 @@ start(struct iwarp_socket *socket, const struct mpa_terms *terms, bool initiator
 		.crc = terms->crc,
 		.atomics = true,
 		.max_ulpdu = max_ulpdu(socket->watch.fd),
+		.clock = rnic_now_ns,
 	};
 	struct epoll_event event = {.events = ENG_IWARP_EVENTS};
 	int ret;
@@ -97,6 +105,7 @@ start(struct iwarp_socket *socket, const struct mpa_terms *terms, bool initiator
 	if (ret < 0)
 		return ret;
 	home->running++;
+	home->only = NULL;
 	event.data.ptr = socket->stream;
 	return epoll_ctl(home->cq.wakeup.fd, EPOLL_CTL_ADD, conf.fd, &event) < 0 ? -errno : 0;
 }
@@ -138,6 +147,15 @@ qp_init(struct soft_qp *qp __rte_unused)
 }
 
 static void
+qp_disconnect(struct soft_qp *qp)
+{
+	const struct iwarp_socket *socket = ((struct iwarp_qp *)qp)->socket;
+
+	if (socket && socket->stream)
+		eng_iwarp_push(socket->stream);
+}
+
+static void
 qp_closed(struct soft_qp *qp)
 {
 	struct iwarp_socket *socket = ((struct iwarp_qp *)qp)->socket;
@@ -151,6 +169,7 @@ qp_closed(struct soft_qp *qp)
 	}
 	epoll_ctl(qp->home->wakeup.fd, EPOLL_CTL_DEL, socket->watch.fd, NULL);
 	iwarp_cq(qp->home)->running--;
+	iwarp_cq(qp->home)->only = NULL;
 	iwarp_socket_hand_back(socket);
 }
 
@@ -230,6 +249,7 @@ const struct soft_link soft_iwarp_link = {
 	.cq_fini = cq_fini,
 	.progress = progress,
 	.qp_init = qp_init,
+	.qp_disconnect = qp_disconnect,
 	.qp_closed = qp_closed,
 	.qp_fini = qp_fini,
 };

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 engine_sources = files('cq.c', 'describe.c', 'qp.c', 'region.c', 'rq.c', 'sq.c')
-engine_sources += files('iwarp/conn.c', 'iwarp/rx.c', 'iwarp/terminate.c', 'iwarp/tx.c')
+engine_sources += files('iwarp/conn.c', 'iwarp/rush.c', 'iwarp/rx.c', 'iwarp/terminate.c', 'iwarp/tx.c')
 engine_sources += files('roce/acks.c', 'roce/answers.c', 'roce/congestion.c', 'roce/port.c',
                         'roce/receive.c', 'roce/roce.c', 'roce/send.c')
 subdir('shm')

@@ -9,6 +9,7 @@
 
 #include <rte_common.h>
 
+#include "base/clock.h"
 #include "iwarp_end.h"
 #include "wire/rdmap.h"
 
@@ -382,6 +383,54 @@ a_burst_is_one_system_call(void **state)
 	end_close(a);
 }
 
+static struct end *timed;
+static uint64_t idle_us;
+
+/* Each write takes 10 us, and nothing else takes any time. */
+static uint64_t
+clock_of_writes(void)
+{
+	return (eng_iwarp_stats(timed->conn)->tx_calls * 10 + idle_us) * RNIC_NS_PER_US;
+}
+
+/* Each with a turn of its own. Returns how many writes there have been. */
+static uint64_t
+post_singly(unsigned int count, unsigned int gap_us, unsigned int polls)
+{
+	while (count--) {
+		idle_us += gap_us;
+		end_post(timed, request(RNIC_OP_WRITE, 0, 0, 8));
+		for (unsigned int turn = 0; turn <= polls; turn++)
+			eng_worker_run(&timed->worker);
+	}
+	return eng_iwarp_stats(timed->conn)->tx_calls;
+}
+
+static void
+only_posts_in_a_rush_share_a_write(void **state __rte_unused)
+{
+	timed = end_open((struct eng_iwarp_conf){.initiator = true, .clock = clock_of_writes});
+	assert_int_equal(post_singly(3, 6, 0), 3);
+	assert_int_equal(post_singly(1, 0, 0), 4);
+	/* They wait through one poll each, and go with the second. */
+	assert_int_equal(post_singly(8, 0, 1), 4);
+	assert_int_equal(timed->completions, 4);
+	assert_int_equal(post_singly(1, 0, 2), 5);
+	assert_int_equal(timed->completions, 13);
+	/* Or when the queue is full, when the oldest has waited 50 us, or before a sleep. */
+	assert_int_equal(post_singly(END_DEPTH, 0, 0), 6);
+	assert_int_equal(post_singly(3, 20, 0), 6);
+	assert_int_equal(post_singly(1, 20, 0), 7);
+	assert_int_equal(post_singly(2, 0, 0), 7);
+	timed->cq.armed = ENG_ARM_SOLICITED;
+	eng_worker_run(&timed->worker);
+	timed->cq.armed = ENG_ARM_NONE;
+	/* A pause ends the rush. */
+	assert_int_equal(post_singly(1, 50, 0), 9);
+	assert_int_equal(timed->completions, timed->qp.sq.posted);
+	end_close(timed);
+}
+
 static void
 only_an_end_between_fpdus_is_orderly(void **state)
 {
@@ -416,6 +465,7 @@ main(void)
 		cmocka_unit_test(a_local_request_runs_in_its_turn),
 		cmocka_unit_test(a_full_socket_holds_completions_back),
 		cmocka_unit_test(a_burst_is_one_system_call),
+		cmocka_unit_test(only_posts_in_a_rush_share_a_write),
 		cmocka_unit_test(only_an_end_between_fpdus_is_orderly),
 	};
 

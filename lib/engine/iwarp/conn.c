@@ -110,8 +110,7 @@ read_batch(struct eng_iwarp *conn, bool *held)
 		end_stream(conn, conn->tx.error ?: got < 0 ? errno : 0);
 		return;
 	}
-	/* A short read has emptied the socket, but the end of the stream brings no further event.
-	 */
+	/* A short read has emptied the socket, but the stream's end brings no further event. */
 	conn->rx.readable = got == IWARP_BATCH || conn->rx.may_have_ended || conn->tx.error;
 	conn->stats.rx_bytes += got;
 	if (length) {
@@ -135,7 +134,8 @@ iwarp_receive(struct eng_iwarp *conn)
 						       iwarp_backlog_size(backlog), &held));
 	for (int reads = 0; conn->qp && conn->rx.readable && !held && !conn->fault.found; reads++) {
 		/* The caller can post receives again, and use the data while it is in the cache. */
-		if (reads == IWARP_TURN || (reads && eng_cq_satisfied(conn->qp->conf.recv_cq)))
+		if (reads == IWARP_TURN / IWARP_BATCH ||
+		    (reads && eng_cq_satisfied(conn->qp->conf.recv_cq)))
 			return true;
 		read_batch(conn, &held);
 	}
@@ -152,7 +152,7 @@ run(struct eng_qp *qp)
 		conn->rx.readable = true;
 	more = iwarp_receive(conn);
 	if (conn->qp)
-		more |= iwarp_transmit(conn);
+		more |= (conn->conf.clock && iwarp_awaits_more(conn)) || iwarp_transmit(conn);
 	if (!conn->qp)
 		return;
 	eng_sq_retire(qp);
@@ -215,6 +215,13 @@ eng_iwarp_ready(struct eng_iwarp *conn, uint32_t events)
 		conn->tx.blocked = false;
 	if (conn->qp)
 		eng_qp_schedule(conn->qp);
+}
+
+void
+eng_iwarp_push(struct eng_iwarp *conn)
+{
+	if (conn->qp && conn->rush.holding)
+		iwarp_transmit(conn);
 }
 
 const struct eng_iwarp_stats *

@@ -13,15 +13,16 @@
 #include "iwarp.h"
 #include "wire/rdmap.h"
 
-#define IWARP_BATCH (256U << 10) /* bytes in one system call */
-#define IWARP_TURN  4            /* such calls in each direction, in one turn of a QP */
+#define IWARP_BATCH      (256U << 10) /* bytes in one system call */
+#define IWARP_LONG_BATCH (1U << 20)   /* in one write of a stream that keeps flowing */
+#define IWARP_TURN       (1U << 20)   /* in each direction, in one turn of a QP */
 
 /* The start of an FPDU, as a Terminate quotes it. */
 #define IWARP_QUOTE_SIZE \
 	(MPA_LENGTH_SIZE + sizeof(struct ddp_untagged) + sizeof(struct rdmap_read_request))
 
 struct eng_iwarp_buffers {
-	uint8_t tx[IWARP_BATCH + 2 * MPA_MAX_FPDU];
+	uint8_t tx[IWARP_LONG_BATCH + 2 * MPA_MAX_FPDU];
 	uint8_t rx[IWARP_BATCH + MPA_MAX_FPDU];
 };
 
@@ -46,6 +47,15 @@ enum iwarp_sending {
 	IWARP_SENDING_ANSWER,
 };
 
+/* See rush.c. */
+struct iwarp_rush {
+	uint64_t written_at, write_ns; /* of the last write */
+	uint64_t seen;                 /* the requests before it have been counted */
+	uint64_t since, bytes;         /* of those that wait */
+	uint32_t posts, hasty, idle_turns;
+	bool holding, paid_off;
+};
+
 struct eng_iwarp {
 	struct eng_qp *qp; /* NULL once it has closed */
 	struct eng_iwarp_conf conf;
@@ -56,13 +66,15 @@ struct eng_iwarp {
 		bool blocked; /* until EPOLLOUT */
 		bool rtr_due, terminated;
 		int error;
-		size_t staged; /* bytes in the worker's buffer */
+		size_t staged;   /* bytes in the worker's buffer */
+		size_t streamed; /* since the work ran out or the socket filled */
 		struct iwarp_backlog backlog;
 		uint64_t framed; /* the requests before it are wholly staged or written */
 		enum iwarp_sending sending, last_sent;
 		uint32_t offset; /* in the message being sent */
 		uint32_t msn[DDP_QUEUES];
 	} tx;
+	struct iwarp_rush rush;
 
 	struct {
 		bool readable, may_have_ended;
@@ -72,13 +84,11 @@ struct eng_iwarp {
 		uint32_t fetch_msn;    /* of our oldest unanswered READ or atomic */
 		uint32_t fetch_offset; /* how much of its answer has come */
 		uint32_t send_offset;
-		uint32_t
-			write_length; /* of the latest WRITE, for the immediate data that follows */
+		uint32_t write_length; /* of the latest WRITE, for its immediate data */
 		bool writing;
 	} rx;
 
-	/* A fault in the peer's stream. The QP closes once the answers before it are on their way.
-	 */
+	/* A fault in the peer's stream. The QP closes once earlier answers are on their way. */
 	struct {
 		bool found;
 		uint8_t opcode; /* enum rnic_opcode */
@@ -111,6 +121,9 @@ void iwarp_backlog_drop(struct iwarp_backlog *backlog, size_t length);
 /* These may close the QP. Each returns true if it stopped only because its turn was over. */
 bool iwarp_transmit(struct eng_iwarp *conn);
 bool iwarp_receive(struct eng_iwarp *conn);
+
+/* Whether new requests are to wait for another turn. Needs `conf.clock`. */
+bool iwarp_awaits_more(struct eng_iwarp *conn);
 
 /* Moves what is staged to the backlog. */
 void iwarp_unstage(struct eng_iwarp *conn, size_t written);

@@ -40,6 +40,9 @@ struct eng_iwarp_conf {
 	bool atomics;          /* serve the peer's */
 	bool manual_terminate; /* send a Terminate only in eng_iwarp_terminate() */
 	uint32_t max_ulpdu;    /* 128 to 65535 bytes; 0 for the most */
+	/* Optional, in ns. With it, requests posted in a rush wait a turn or two to share a write.
+	 */
+	uint64_t (*clock)(void);
 };
 
 struct eng_iwarp_stats {
@@ -58,6 +61,9 @@ int eng_iwarp_start(struct eng_qp *qp, const struct eng_iwarp_conf *conf, struct
 
 /* Schedules the QP, if it is still running. */
 void eng_iwarp_ready(struct eng_iwarp *conn, uint32_t epoll_events);
+
+/* Writes the requests of a rush now. It may close the QP. */
+void eng_iwarp_push(struct eng_iwarp *conn);
 
 /* Once the QP has closed, queues a Terminate for eng_iwarp_flush(). Only the first counts. */
 void eng_iwarp_terminate(struct eng_iwarp *conn, uint16_t cause);

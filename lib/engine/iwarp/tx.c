@@ -242,11 +242,11 @@ choose_message(struct eng_iwarp *conn)
 }
 
 static void
-stage_batch(struct eng_iwarp *conn)
+stage_batch(struct eng_iwarp *conn, size_t size)
 {
 	if (unlikely(conn->tx.rtr_due))
 		stage_rtr(conn);
-	while (conn->qp && conn->tx.staged < IWARP_BATCH) {
+	while (conn->qp && conn->tx.staged < size) {
 		if (conn->tx.sending == IWARP_SENDING_NOTHING)
 			conn->tx.sending = choose_message(conn);
 		if (conn->tx.sending == IWARP_SENDING_REQUEST)
@@ -262,11 +262,16 @@ stage_batch(struct eng_iwarp *conn)
 static size_t
 write_some(struct eng_iwarp *conn, const uint8_t *bytes, size_t length)
 {
+	uint64_t start = conn->conf.clock ? conn->conf.clock() : 0;
 	ssize_t written = send(conn->conf.fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
 
 	conn->stats.tx_calls++;
 	if (written < 0 && errno != EAGAIN)
 		conn->tx.error = errno;
+	if (conn->conf.clock) {
+		conn->rush.written_at = conn->conf.clock();
+		conn->rush.write_ns = conn->rush.written_at - start;
+	}
 	written = RTE_MAX(written, 0);
 	conn->tx.blocked = (size_t)written < length;
 	conn->stats.tx_stalls += conn->tx.blocked;
@@ -297,20 +302,25 @@ eng_iwarp_flush(struct eng_iwarp *conn)
 	return iwarp_backlog_size(backlog) ? -EAGAIN : 0;
 }
 
+/* A short batch gets the peer going early. A long one costs less for each byte. */
 bool
 iwarp_transmit(struct eng_iwarp *conn)
 {
 	if (!conn->tx.open || conn->tx.blocked || eng_iwarp_flush(conn) < 0)
 		return false;
-	for (int writes = 0;; writes++) {
+	for (size_t sent = 0, staged;; sent += staged) {
+		size_t size = RTE_MAX(RTE_MIN(conn->tx.streamed, (size_t)IWARP_LONG_BATCH),
+				      (size_t)IWARP_BATCH);
+
 		eng_sq_ack(conn->qp, conn->tx.framed);
-		if (writes == IWARP_TURN)
+		if (sent >= IWARP_TURN)
 			return true;
-		stage_batch(conn);
-		if (conn->tx.staged == 0)
-			return false;
-		iwarp_unstage(conn, write_some(conn, conn->conf.buffers->tx, conn->tx.staged));
-		if (conn->tx.blocked)
+		stage_batch(conn, size);
+		staged = conn->tx.staged;
+		if (staged)
+			iwarp_unstage(conn, write_some(conn, conn->conf.buffers->tx, staged));
+		conn->tx.streamed = staged && !conn->tx.blocked ? conn->tx.streamed + staged : 0;
+		if (conn->tx.streamed == 0)
 			return false;
 	}
 }
