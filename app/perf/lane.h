@@ -174,11 +174,11 @@ perf_peer_addr(const struct perf_lane *lane, const void *ours)
 	return (uintptr_t)ours + lane->peer_offset;
 }
 
-/* A turn of a loop costs 1, and so does each KiB that it moves. */
+/* A turn of a loop costs 1, and so does each KiB that it moves, with 16 bytes more a message. */
 static inline int
 perf_lane_spend(struct perf_lane *lane, uint64_t messages)
 {
-	lane->budget -= 1 + (int64_t)(messages * lane->config.size / 1024);
+	lane->budget -= 1 + (int64_t)(messages * (lane->config.size + 16) / 1024);
 	return likely(lane->budget > 0) ? 0 : perf_lane_tick(lane);
 }
 

@@ -6,46 +6,15 @@ The rows "guest.*" run both sides in one emulated guest, so only their ratios me
 
 import atexit
 import functools
-import subprocess
 import sys
-import time
 
-from common import CHECKOUT, CannotRun, at_least, at_most, installed, output_of
-from soft_probes import UCX_SHM_NO_CMA, await_listener, free_port, in_unit, two_cpus, ucx
-from soft_rows import Probe, Row, run_rows
+from common import CHECKOUT, CannotRun, at_least, at_most
+from soft_probes import (RNIC_RUN, UCX_SHM_NO_CMA, perftest, perftest_command, perftest_figure, ucx,
+                         wall_ms)
+from soft_rows import BANDWIDTH, KIB, RATE, Probe, Row, run_rows
 
 sys.path.append(str(CHECKOUT / "test" / "lab"))
 from lab import Guest, Machine  # noqa: E402
-
-RNIC_RUN = str(CHECKOUT / "usertools" / "rnic-run")
-RATE, BANDWIDTH, KIB = "Mmsg/s", "GB/s", 1024
-
-
-def command_for(unit: str, test: str, size: int, iterations: int, options: str) -> list[str]:
-    return [str(installed(test, "perftest")), "-F", "-s", str(size), "-n", str(iterations),
-            *options.split(), "--output", "latency" if unit == "ns" else "message_rate"]
-
-
-def figure(unit: str, size: int, output: str) -> float:
-    """perftest prints microseconds, or millions of messages a second."""
-    value = float(output.split()[-1])
-    return value * 1000 if unit == "ns" else in_unit(unit, value * 1e6, size)
-
-
-def perftest(unit: str, test: str, size: int, iterations: int, options: str = "") -> Probe:
-    def probe() -> float:
-        port, cpus = free_port(), two_cpus()
-        command = [RNIC_RUN, *command_for(unit, test, size, iterations, options), "-p", str(port)]
-        with subprocess.Popen(["taskset", "-c", str(cpus[1]), *command],
-                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-            try:
-                await_listener(server, port)
-                return figure(unit, size, output_of(["taskset", "-c", cpus[0], *command,
-                                                     "127.0.0.1"]))
-            finally:
-                server.kill()
-
-    return probe
 
 
 def best_of_ucx(unit: str, test: str, size: int) -> dict[str, Probe]:
@@ -66,37 +35,30 @@ def guest() -> Guest:
 def guest_row(name: str, unit: str, test: str, size: int, iterations: int,
               options: str = "") -> Row:
     def run(prefix: str, device_options: str) -> float:
-        words = command_for(unit, test, size, iterations, f"{options} {device_options}")
+        words = perftest_command(unit, test, size, iterations, options, device_options)
         command = " ".join([prefix, *words])
         done = guest().run(f"""{command} >/dev/null &
             until ss -ltn | grep -q :18515; do kill -0 $! || exit; done
             {command} 127.0.0.1 && wait $!""")
         if done.returncode:
             raise CannotRun(f"{command} failed in the guest:\n{done.stderr}")
-        return figure(unit, size, done.stdout)
+        return perftest_figure(unit, size, done.stdout)
 
     return Row(f"guest.{name}", unit, lambda: run("rnic-run", ""), {"rxe": lambda: run("", "-x 1")},
                at_most(1 / 5) if unit == "ns" else at_least(5), less_is_better=unit == "ns")
 
 
-def added_start_up_ms() -> float:
-    """All of a run of ibv_devinfo, which opens the device, counts as ours."""
-    start = time.monotonic()
-    output_of([RNIC_RUN, installed("ibv_devinfo", "ibverbs-utils")])
-    return (time.monotonic() - start) * 1000
-
-
 ROWS = [
-    Row("shm.send_lat_8", "ns", perftest("ns", "ib_send_lat", 8, 300_000, "-I 64"),
+    Row("shm.send_lat_8", "ns", perftest("ns", "ib_send_lat", 8, 300_000, "-I", 64),
         best_of_ucx("ns", "tag_lat", 8), at_most(2), less_is_better=True),
     Row("shm.send_bw_8", RATE,
-        perftest(RATE, "ib_send_bw", 8, 8_000_000, "-l 32 --recv_post_list 32 -N"),
+        perftest(RATE, "ib_send_bw", 8, 8_000_000, "-l", 32, "--recv_post_list", 32, "-N"),
         best_of_ucx(RATE, "tag_bw", 8), at_least(1)),
     *(Row(f"shm.{operation}_bw_64k", BANDWIDTH,
           perftest(BANDWIDTH, f"ib_{operation}_bw", 64 * KIB, 50_000, "-N"),
           best_of_ucx(BANDWIDTH, "tag_bw", 64 * KIB), at_least(1))
       for operation in ("write", "read")),
-    Row("start_up", "ms", added_start_up_ms, {}, at_most(100)),
+    Row("start_up", "ms", wall_ms([RNIC_RUN, "ibv_devinfo"]), {}, at_most(100)),
     guest_row("send_lat_8", "ns", "ib_send_lat", 8, 2000, "-I 64"),
     guest_row("send_bw_8", RATE, "ib_send_bw", 8, 16_000, "-l 32 -N"),
     guest_row("write_bw_64k", BANDWIDTH, "ib_write_bw", 64 * KIB, 500, "-N"),

@@ -7,7 +7,10 @@
     return verdict([table])
 """
 
+import logging
+import math
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -18,12 +21,18 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RNIC_BUILD") or CHECKOUT / "build").resolve()
 
+log = logging.getLogger("bench")
+
 Cell = str | int | float | None
 Command = Sequence[str | int | Path]
 
 
 class CannotRun(Exception):
     """The benchmark gave no result. The message names the cause and the cure."""
+
+
+def set_verbose(verbose: bool) -> None:
+    logging.basicConfig(format="%(message)s", level=logging.DEBUG if verbose else logging.INFO)
 
 
 def built(path: str) -> Path:
@@ -43,6 +52,7 @@ def installed(program: str, package: str) -> Path:
 def output_of(command: Command, timeout: float = 300) -> str:
     """Runs a program that must succeed, and returns its standard output."""
     words = [str(word) for word in command]
+    log.debug("$ %s", shlex.join(words))
     try:
         done = subprocess.run(words, capture_output=True, text=True, timeout=timeout)
     except subprocess.TimeoutExpired:
@@ -86,6 +96,12 @@ class Target:
             return False
         return result >= self.bound if self.is_floor else result <= self.bound
 
+    def margin(self, result: float) -> float:
+        """How many times better than the bound a result is: below 1, it misses."""
+        if self.is_floor:
+            return result / self.bound
+        return self.bound / result if result else math.inf
+
     def __str__(self) -> str:
         return f"{'>=' if self.is_floor else '<='} {show(float(self.bound))}"
 
@@ -115,6 +131,11 @@ class Table:
         shown = None if result is None else show(float(result)) + unit
         judged = [f"{target}{unit}", self._judge(target.met_by(result))] if target else ["", ""]
         self.rows.append([*cells, shown, *judged])
+
+    def add_failure(self, cells: Sequence[Cell], reason: str) -> None:
+        """A row that gave no result. The reason is printed below the rows."""
+        self.rows.append([*cells, None, "", self._judge(False)])
+        self.notes.append(reason)
 
     def require(self, holds: bool, claim: str) -> None:
         """A target that is no figure. It is printed below the rows."""

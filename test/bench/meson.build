@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 executable('bare_pingpong', 'bare_pingpong.c', include_directories: internal_include)
-executable('idle_qps', 'idle_qps.c', include_directories: internal_include, dependencies: rnic_dep)
+foreach name : ['control', 'idle_qps']
+    executable(name, name + '.c', 'ends.c',
+        include_directories: internal_include,
+        dependencies: rnic_dep,
+    )
+endforeach
 executable('threads', 'threads.c',
     include_directories: internal_include,
     dependencies: [rnic_dep, threads],
-)
-executable('llqp_pingpong', 'llqp_pingpong.c',
-    include_directories: internal_include,
-    dependencies: rnic_dep,
 )
 
 subdir('cost')

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Probes that run rnic-perf and UCX's ucx_perftest, as two processes on the first two CPUs.
+"""Probes that run rnic-perf, perftest and ucx_perftest, as two processes on the first two CPUs.
 
 A unit is "Mmsg/s", "GB/s" (10^9 bytes) or "ns" (the mean one-way time).
 """
@@ -12,11 +12,13 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from common import CannotRun, built, output_of
+from common import CHECKOUT, CannotRun, Command, built, installed, output_of
 from soft_rows import Probe
 
+RNIC_RUN = CHECKOUT / "usertools" / "rnic-run"
 SECONDS = 0.25
 START_TIMEOUT = 10
 
@@ -30,10 +32,11 @@ def in_unit(unit: str, messages_per_s: float, size: int) -> float:
     return messages_per_s * {"Mmsg/s": 1e-6, "GB/s": size * 1e-9}[unit]
 
 
-def perf(unit: str, test: str, size: int, *options: str | int) -> Probe:
+def perf(unit: str, test: str, size: int, *options: str | int, seconds: float = SECONDS,
+         timeout: float = 300) -> Probe:
     def probe() -> float:
         report = json.loads(output_of([built("bin/rnic-perf"), test, "--size", size,
-                                       "--duration", str(SECONDS), "--json", *options]))
+                                       "--duration", str(seconds), "--json", *options], timeout))
         if unit == "ns":
             return float(report["latency_ns"]["mean"])
         return in_unit(unit, report["mmsg_per_s"] * 1e6, size)
@@ -81,21 +84,38 @@ def await_listener(server: subprocess.Popen[bytes], port: int) -> None:
         time.sleep(0.005)
 
 
+def client_output(server: Command, client: Command, port: int, timeout: float = 300) -> str:
+    """Runs a server that will listen on `port` and then its client, each on its own CPU."""
+    cpus = two_cpus()
+    with subprocess.Popen(["taskset", "-c", str(cpus[1]), *map(str, server)],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            await_listener(process, port)
+            return output_of(["taskset", "-c", cpus[0], *client], timeout)
+        finally:
+            process.kill()
+
+
+def ucx_environment(transports: str) -> list[str]:
+    """UCX's other way of hooking mmap() spins for 0.4 s at each start, and sends no faster."""
+    return ["env", f"UCX_TLS={transports}", "UCX_NET_DEVICES=lo", "UCX_LOG_LEVEL=error",
+            "UCX_MEM_MMAP_HOOK_MODE=reloc"]
+
+
 def ucx(unit: str, test: str, size: int, *options: str | int, transports: str = UCX_SHM,
-        iterations: int | None = None) -> Probe:
-    """Unless told its iterations, it runs for as long as rnic-perf does."""
+        iterations: int | None = None, settings: Sequence[str] = (),
+        timeout: float = 300) -> Probe:
+    """Unless told its iterations, it runs for as long as rnic-perf does.
+
+    `options` may cut the size into a list with -s, and `settings` are UCX_NAME=VALUE.
+    """
 
     def run(count: int) -> dict[str, float]:
-        port, cpus = free_port(), two_cpus()
-        command = ["env", f"UCX_TLS={transports}", "UCX_NET_DEVICES=lo", "UCX_LOG_LEVEL=error",
-                   str(ucx_perftest()), "-p", str(port), "-t", test, *map(str, options)]
-        with subprocess.Popen([*command, "-c", str(cpus[1])], stdout=subprocess.DEVNULL) as server:
-            try:
-                await_listener(server, port)
-                output = output_of([*command, "127.0.0.1", "-c", cpus[0], "-s", size, "-n", count,
-                                    "-w", count // 10 + 1, "-f", "-v"])
-            finally:
-                server.kill()
+        port = free_port()
+        command: Command = [*ucx_environment(transports), *settings, ucx_perftest(), "-p", port,
+                            "-t", test, "-s", size, *options]
+        output = client_output(command, [*command, "127.0.0.1", "-n", count, "-w", count // 10 + 1,
+                                         "-f", "-v"], port, timeout)
         names, values = (line.split(",") for line in output.splitlines()[-2:])
         return {name: float(value) for name, value in zip(names, values)}
 
@@ -109,5 +129,40 @@ def ucx(unit: str, test: str, size: int, *options: str | int, transports: str = 
         if unit == "ns":
             return report["overall_lat"] * 1000
         return in_unit(unit, report["overall_mr"], size)
+
+    return probe
+
+
+def perftest(unit: str, test: str, size: int, iterations: int, *options: str | int,
+             link: str = "shm", timeout: float = 300) -> Probe:
+    """A program of Debian's perftest, under rnic-run."""
+    def probe() -> float:
+        port = free_port()
+        command: Command = [RNIC_RUN, "--device", f"rnic_soft0,link={link}",
+                            *perftest_command(unit, test, size, iterations, *options), "-p", port]
+        return perftest_figure(unit, size,
+                               client_output(command, [*command, "127.0.0.1"], port, timeout))
+
+    return probe
+
+
+def perftest_command(unit: str, test: str, size: int, iterations: int,
+                     *options: str | int) -> list[str]:
+    return [str(installed(test, "perftest")), "-F", "-s", str(size), "-n", str(iterations),
+            *map(str, options), "--output", "latency" if unit == "ns" else "message_rate"]
+
+
+def perftest_figure(unit: str, size: int, output: str) -> float:
+    """perftest prints microseconds, or millions of messages a second."""
+    value = float(output.split()[-1])
+    return value * 1000 if unit == "ns" else in_unit(unit, value * 1e6, size)
+
+
+def wall_ms(command: Command) -> Probe:
+    """All of a program's run, from its start to its exit."""
+    def probe() -> float:
+        start = time.monotonic()
+        output_of(command, START_TIMEOUT)
+        return (time.monotonic() - start) * 1000
 
     return probe

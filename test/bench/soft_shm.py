@@ -5,12 +5,8 @@ import json
 
 from common import at_least, at_most, built, output_of
 from soft_probes import UCX_SHM_NO_CMA, perf, ucx
-from soft_rows import Probe, Row
+from soft_rows import BANDWIDTH, KIB, MIB, NOISE, RATE, Probe, Row
 
-KIB, MIB = 1 << 10, 1 << 20
-RATE, BANDWIDTH = "Mmsg/s", "GB/s"
-# Two runs of one memcpy() loop differ by this much.
-NOISE = 0.9
 SIZES = [8, 40, 128, 500, 2 * KIB, 4 * KIB, 16 * KIB, 64 * KIB, 300 * KIB, MIB, 8 * MIB]
 UCX_TESTS = {"send": ["tag_bw", "ucp_am_bw"], "write": ["ucp_put_bw"], "read": ["ucp_get"]}
 
@@ -64,8 +60,8 @@ ROWS = [
         less_is_better=True),
     Row("shm.latency_bare", "ns", SEND_LATENCY, {"bare cache lines": one_way_ns("bare_pingpong")},
         at_most(1.2), less_is_better=True),
-    Row("shm.latency_llqp", "ns", one_way_ns("llqp_pingpong"), {"rnic, ordinary QP": SEND_LATENCY},
-        at_most(1), less_is_better=True),
+    Row("shm.latency_llqp", "ns", perf("ns", "send_lat", 8, "--llqp"),
+        {"rnic, ordinary QP": SEND_LATENCY}, at_most(1), less_is_better=True),
     # Left to itself, rnic-perf would give many QPs shallower queues and shorter bursts than one.
     Row("shm.busy_qps", RATE, perf(RATE, "send_bw", 8, "--depth", 128, "--qps", 1024),
         {"rnic, 1 QP": perf(RATE, "send_bw", 8, "--depth", 128)}, at_least(0.5)),

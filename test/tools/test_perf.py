@@ -106,6 +106,12 @@ def test_options(perf, arguments, messages):
     assert result["messages"] == messages
 
 
+def test_empty_messages_on_many_qps_do_not_outrun_the_duration(perf):
+    """No machine moves a thousand million a second, and a slow one only sends fewer."""
+    result, = perf("write_bw --size 0 --qps 200 --duration 1ms")
+    assert result["messages"] < 1_500_000
+
+
 @pytest.mark.parametrize("link", ["shm", "roce"])
 @pytest.mark.parametrize("test", ["send_bw --type uc", "write_bw --type uc", "send_bw --type ud",
                                   "send_lat --type ud", "write_lat --type uc"])
