@@ -100,7 +100,7 @@ void cxgb4_qp_start(struct cxgb4_queue_pair *qp, void *sq_ring, void *rq_ring);
 /* poll.c: sets the CQ's poll function. The doorbell must be set, and the ring zeroed. */
 void cxgb4_cq_start(struct cxgb4_completion_queue *cq, void *ring, uint32_t entries);
 int cxgb4_cq_arm(struct rnic_cq *base, bool solicited_only);
-/* By the owner: takes the CQEs of a QP that is being destroyed out of its CQs. */
+/* By the owner: keeps the CQEs of a QP that is being destroyed from being polled. */
 void cxgb4_qp_stop(const struct cxgb4_queue_pair *qp);
 
 /* errors.c: what the status of a CQE means. */

@@ -88,11 +88,12 @@ take_reads(struct cxgb4_queue_pair *qp, const struct run *run, struct progress *
 		const struct rnic_wq_entry *entry = rnic_wq_entry(sq, tail);
 		uint64_t read = tail;
 
-		if (unlikely(qp->reads == 0 || at->cqe->body.stag == RTE_BE32(T4_STAG_RTR)))
+		if (unlikely(at->cqe->body.stag == RTE_BE32(T4_STAG_RTR)))
 			break;
-		while (entry->opcode != RNIC_OP_READ && entry->span == 0)
+		while (read != sq->head && entry->opcode != RNIC_OP_READ && entry->span == 0)
 			entry = rnic_wq_entry(sq, ++read);
-		if (unlikely(entry->opcode != RNIC_OP_READ))
+		/* `reads` cannot tell, since a flush retires requests without it. */
+		if (unlikely(read == sq->head || entry->opcode != RNIC_OP_READ))
 			break;
 		tail = read + 1;
 		qp->reads--;
@@ -241,7 +242,7 @@ take_stray(const struct cxgb4_completion_queue *cq, uint32_t num)
 {
 	const struct rnic_qp_slot *slot = rnic_qp_table_slot(&cq->qps, num);
 
-	if (!slot || !__atomic_load_n(&slot->retired, __ATOMIC_RELAXED))
+	if (!slot || !(cq->hw.stale || __atomic_load_n(&slot->retired, __ATOMIC_RELAXED)))
 		rnic_hw_distrust(container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev),
 				 "the card wrote a completion for a QP that is not on its CQ");
 }
@@ -341,10 +342,42 @@ poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 	return 0;
 }
 
+static struct cxgb4_cqe *
+previous(const struct cxgb4_completion_queue *cq, struct cxgb4_cqe *cqe)
+{
+	return (cqe == cq->start ? cq->end : cqe) - 1;
+}
+
+/* The other CQEs move up over the gaps, towards the newest, and keep their order. */
+static void
+purge(struct rnic_hw_cq *hw)
+{
+	struct cxgb4_completion_queue *cq = cxgb4_completion_queue(&hw->cq);
+	struct cxgb4_cq_cursor newest = {cq->next, cq->generation};
+	struct cxgb4_cqe *from, *to;
+	uint32_t waiting = 0, dropped = 0;
+
+	for (; waiting < cq->hw.ring_entries && cxgb4_cqe_is_new(newest.cqe, newest.generation);
+	     waiting++)
+		cxgb4_cursor_advance(cq, &newest);
+
+	for (from = to = newest.cqe; waiting; waiting--) {
+		from = previous(cq, from);
+		if (!rnic_hw_cq_serves(hw, T4_GET(CQE_QPID, be32toh(from->body.header)))) {
+			dropped++;
+		} else {
+			to = previous(cq, to);
+			to->body = from->body;
+		}
+	}
+	for (; dropped; dropped--)
+		move_to(cq, cq->next + 1);
+}
+
 void
 cxgb4_cq_start(struct cxgb4_completion_queue *cq, void *ring, uint32_t entries)
 {
-	rnic_hw_cq_init(&cq->hw, poll_burst, entries);
+	rnic_hw_cq_init(&cq->hw, poll_burst, purge, entries);
 	cq->qps = container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev)->qp_table;
 	cq->start = ring;
 	cq->next = cq->start;
@@ -364,45 +397,12 @@ cxgb4_cq_arm(struct rnic_cq *base, bool solicited_only)
 	return 0;
 }
 
-static struct cxgb4_cqe *
-previous(const struct cxgb4_completion_queue *cq, struct cxgb4_cqe *cqe)
-{
-	return (cqe == cq->start ? cq->end : cqe) - 1;
-}
-
-/* The other CQEs move up, so the room that the QP had reserved is free again at once. */
-static void
-forget(struct cxgb4_completion_queue *cq, const struct cxgb4_queue_pair *qp)
-{
-	struct cxgb4_cq_cursor newest = {cq->next, cq->generation};
-	struct cxgb4_cqe *from, *to;
-	uint32_t waiting = 0, dropped = 0;
-
-	if (cq->unfinished == qp)
-		cq->unfinished = NULL;
-	for (; waiting < cq->hw.ring_entries && cxgb4_cqe_is_new(newest.cqe, newest.generation);
-	     waiting++)
-		cxgb4_cursor_advance(cq, &newest);
-
-	for (from = to = newest.cqe; waiting; waiting--) {
-		from = previous(cq, from);
-		if (T4_GET(CQE_QPID, be32toh(from->body.header)) == qp->hw.qp.num) {
-			dropped++;
-		} else {
-			to = previous(cq, to);
-			to->body = from->body;
-		}
-	}
-	for (; dropped; dropped--)
-		move_to(cq, cq->next + 1);
-}
-
 void
 cxgb4_qp_stop(const struct cxgb4_queue_pair *qp)
 {
-	const struct rnic_qp_conf *conf = &qp->hw.qp.conf;
+	struct cxgb4_completion_queue *cq = cxgb4_completion_queue(qp->hw.qp.conf.cq);
 
-	forget(cxgb4_completion_queue(conf->cq), qp);
-	if (conf->recv_cq != conf->cq)
-		forget(cxgb4_completion_queue(conf->recv_cq), qp);
+	if (cq->unfinished == qp)
+		cq->unfinished = NULL;
+	rnic_hw_qp_disown_cqes(&qp->hw.qp);
 }

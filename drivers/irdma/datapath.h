@@ -204,7 +204,7 @@ void irdma_put_opening(struct irdma_queue_pair *qp, enum irdma_opening opening,
 void irdma_cq_start(struct irdma_completion_queue *cq, uint32_t id, void *memory, uint32_t slots,
 		    const struct irdma_doorbells *doorbells);
 int irdma_cq_arm(struct rnic_cq *base, bool solicited_only);
-/* By the owner, once the card has forgotten the QP: takes its CQEs out of its CQs. */
+/* By the owner, once the card has forgotten the QP: keeps its CQEs from being polled. */
 void irdma_qp_stop(struct irdma_queue_pair *qp);
 
 /* dump.c */

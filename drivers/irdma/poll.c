@@ -223,7 +223,9 @@ take_any(struct irdma_completion_queue *cq, struct rnic_wc *wc)
 		return -1;
 	qp = rnic_qp_table_find(&device_of(cq)->qp_table, qp_num_in(cqe), side_in(header), &cq->hw);
 	if (!qp) {
-		rnic_hw_distrust(device_of(cq), "a CQE names a QP that does not use its CQ");
+		if (!cq->hw.stale)
+			rnic_hw_distrust(device_of(cq),
+					 "a CQE names a QP that does not use its CQ");
 		return 0;
 	}
 	if (IRDMA_GET(IRDMA_CQ_ERROR, header))
@@ -343,11 +345,58 @@ poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 	return has_cqe(cq, &header) ? take_cqes(cq, wc, n, header) : 0;
 }
 
+static struct irdma_cq_cursor
+cursor_before(struct irdma_cq_cursor at, uint32_t entries)
+{
+	if (at.index == 0)
+		return (struct irdma_cq_cursor){entries - 1, at.valid ^ IRDMA_VALID};
+	at.index--;
+	return at;
+}
+
+/*
+ * The CQEs are marked first, since only a walk from the front tells a CQE from an extension. The
+ * others then move up over the gaps, towards the newest.
+ */
+static void
+purge(struct rnic_hw_cq *hw)
+{
+	struct irdma_completion_queue *cq = irdma_completion_queue(&hw->cq);
+	const unsigned int mark = IRDMA_WORD(IRDMA_CQ_QPCTX);
+	uint32_t entries = cq->hw.ring_entries, slots = 0;
+	struct irdma_cq_cursor from = cq->next, to;
+
+	while (slots < entries - 1) {
+		struct irdma_slot *cqe = &cq->start[from.index], *last_slot;
+		uint64_t header;
+
+		if (!pass_cqe(cq, &from, &header, &last_slot))
+			break;
+		cqe->word[mark] = last_slot->word[mark] =
+			rnic_hw_cq_serves(hw, qp_num_in(cqe)) ? 0 : DISCARDED;
+		slots += last_slot == cqe ? 1 : 2;
+	}
+	for (to = from; slots; slots--) {
+		struct irdma_slot slot;
+
+		from = cursor_before(from, entries);
+		slot = cq->start[from.index];
+		if (slot.word[mark] == DISCARDED)
+			continue;
+		to = cursor_before(to, entries);
+		irdma_put(&slot, IRDMA_CQ_VALID, to.valid != 0);
+		cq->start[to.index] = slot;
+	}
+	cq->next = to;
+	rte_io_wmb(); /* our marks, before the card may write their slots */
+	irdma_give_slots_back(cq);
+}
+
 void
 irdma_cq_start(struct irdma_completion_queue *cq, uint32_t id, void *memory, uint32_t slots,
 	       const struct irdma_doorbells *doorbells)
 {
-	rnic_hw_cq_init(&cq->hw, poll_burst, slots);
+	rnic_hw_cq_init(&cq->hw, poll_burst, purge, slots);
 	cq->id = id;
 	cq->start = memory;
 	cq->shadow = RTE_PTR_ADD(memory, irdma_cq_bytes(slots) - IRDMA_SHADOW_AREA_BYTES);
@@ -369,58 +418,8 @@ irdma_cq_arm(struct rnic_cq *base, bool solicited_only)
 	return 0;
 }
 
-static struct irdma_cq_cursor
-cursor_before(struct irdma_cq_cursor at, uint32_t entries)
-{
-	if (at.index == 0)
-		return (struct irdma_cq_cursor){entries - 1, at.valid ^ IRDMA_VALID};
-	at.index--;
-	return at;
-}
-
-/*
- * The QP's room in the CQ goes to the next QP, so its CQEs cannot wait to be polled. They are
- * marked first, since only a walk from the front tells a CQE from an extension. The others then
- * move up.
- */
-static void
-discard_cqes(struct irdma_completion_queue *cq, uint32_t qp_num)
-{
-	const unsigned int mark = IRDMA_WORD(IRDMA_CQ_QPCTX);
-	uint32_t entries = cq->hw.ring_entries, slots = 0;
-	struct irdma_cq_cursor from = cq->next, to;
-
-	while (slots < entries - 1) {
-		struct irdma_slot *cqe = &cq->start[from.index], *last_slot;
-		uint64_t header;
-
-		if (!pass_cqe(cq, &from, &header, &last_slot))
-			break;
-		cqe->word[mark] = last_slot->word[mark] = qp_num_in(cqe) == qp_num ? DISCARDED : 0;
-		slots += last_slot == cqe ? 1 : 2;
-	}
-	for (to = from; slots; slots--) {
-		struct irdma_slot slot;
-
-		from = cursor_before(from, entries);
-		slot = cq->start[from.index];
-		if (slot.word[mark] == DISCARDED)
-			continue;
-		to = cursor_before(to, entries);
-		irdma_put(&slot, IRDMA_CQ_VALID, to.valid != 0);
-		cq->start[to.index] = slot;
-	}
-	cq->next = to;
-	rte_io_wmb(); /* our marks, before the card may write their slots */
-	irdma_give_slots_back(cq);
-}
-
 void
 irdma_qp_stop(struct irdma_queue_pair *qp)
 {
-	const struct rnic_qp *base = &qp->hw.qp;
-
-	discard_cqes(irdma_completion_queue(base->conf.cq), base->num);
-	if (base->conf.recv_cq != base->conf.cq)
-		discard_cqes(irdma_completion_queue(base->conf.recv_cq), base->num);
+	rnic_hw_qp_disown_cqes(&qp->hw.qp);
 }

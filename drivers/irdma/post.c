@@ -180,8 +180,8 @@ put_any_send(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_w
 		header = put_inline(wqe, count == 1 ? sges->addr : gather(gathered, sges, count),
 				    length, ring->valid, format);
 	} else {
-		if (length > base->max_message || (format == GEN1_RC && opcode == RNIC_OP_READ &&
-						   count > IRDMA_GEN1_MAX_READ_FRAGS))
+		if (length > base->max_message ||
+		    (format == GEN1_RC && opcode == RNIC_OP_READ && count > I40IW_MAX_SGE_RD))
 			return 0;
 		quanta = fragment_quanta(has_immediate(opcode, format) + count);
 		wqe = take_quanta(ring, quanta, entry, format);

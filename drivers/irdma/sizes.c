@@ -3,6 +3,7 @@
  */
 
 #include "datapath.h"
+#include "hw/i40iw.h"
 #include "hw/icrdma.h"
 
 #define MIN_RING_REQUESTS 8
@@ -11,12 +12,12 @@
 
 const struct irdma_queue_limits i40iw_queue_limits = {
 	.generation = IRDMA_GEN_1,
-	.max_sge = IRDMA_GEN1_MAX_FRAGS,
-	.max_read_sge = IRDMA_GEN1_MAX_READ_FRAGS,
-	.max_inline = IRDMA_GEN1_MAX_INLINE,
-	.max_quanta[RNIC_SIDE_SEND] = IRDMA_GEN1_MAX_SQ_QUANTA,
-	.max_quanta[RNIC_SIDE_RECV] = IRDMA_GEN1_MAX_RQ_QUANTA,
-	.min_shift[RNIC_SIDE_RECV] = IRDMA_GEN1_RQ_SHIFT,
+	.max_sge = I40IW_MAX_FRAGS,
+	.max_read_sge = I40IW_MAX_SGE_RD,
+	.max_inline = I40IW_MAX_INLINE,
+	.max_quanta[RNIC_SIDE_SEND] = I40IW_MAX_SQ_QUANTA,
+	.max_quanta[RNIC_SIDE_RECV] = I40IW_MAX_RQ_QUANTA,
+	.min_shift[RNIC_SIDE_RECV] = I40IW_MAX_RQ_SHIFT,
 	.fits = {{1, 16}, {3, 48}, {3, 48}},
 };
 

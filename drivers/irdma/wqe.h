@@ -7,6 +7,7 @@
 
 #include "base/wr.h"
 #include "datapath.h"
+#include "hw/i40iw.h"
 #include "hw/icrdma.h"
 
 /* The forms of a WQE. An argument of this type is a constant, so each gets code of its own. */
@@ -56,7 +57,7 @@ header_of(uint32_t opcode, uint32_t flags, enum format format)
 static __rte_always_inline uint32_t
 chunk_quanta(enum format format)
 {
-	return format == GEN1_RC ? IRDMA_GEN1_SQ_CHUNK : ICRDMA_SQ_CHUNK;
+	return format == GEN1_RC ? I40IW_SQ_CHUNK : ICRDMA_SQ_CHUNK;
 }
 
 /* For an opcode up to RNIC_OP_READ. */
@@ -79,7 +80,7 @@ static __rte_always_inline uint32_t
 inline_quanta(uint32_t length, enum format format)
 {
 	if (format == GEN1_RC)
-		return 1 + (length > IRDMA_GEN1_INLINE_FIRST);
+		return 1 + (length > I40IW_INLINE_FIRST);
 	return 1 + (length + IRDMA_INLINE_PER_QUANTUM - 1 - IRDMA_INLINE_FIRST) /
 			   IRDMA_INLINE_PER_QUANTUM;
 }
@@ -181,7 +182,7 @@ put_first_inline(struct irdma_slot *wqe, const void *data, uint32_t length, enum
 static __rte_always_inline uint32_t
 first_inline_room(enum format format)
 {
-	return format == GEN1_RC ? IRDMA_GEN1_INLINE_FIRST : IRDMA_INLINE_FIRST;
+	return format == GEN1_RC ? I40IW_INLINE_FIRST : IRDMA_INLINE_FIRST;
 }
 
 /* Spreads `length` bytes over a WQE's quanta. Returns their part of the header. */

@@ -94,7 +94,7 @@ void mthca_post_packet(struct mthca_queue_pair *qp, uint64_t word, const struct 
 /* poll.c: sets the CQ's poll function. The number, the records and the UAR are set. */
 void mthca_cq_start(struct mthca_completion_queue *cq, void *ring, uint32_t entries);
 int mthca_cq_arm(struct rnic_cq *base, bool solicited_only);
-/* By the owner: takes the CQEs of a QP that the card has reset out of its CQs. */
+/* By the owner: keeps the CQEs of a QP that is being destroyed from being polled. */
 void mthca_qp_stop(const struct mthca_queue_pair *qp);
 
 /*

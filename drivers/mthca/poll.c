@@ -178,6 +178,26 @@ poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 	return mthca_entry_is_ours(first) && n ? take_cqes(cq, wc, n, first) : 0;
 }
 
+/* The other QPs' CQEs move up over the gaps, towards the newest, and keep their order. */
+static void
+purge(struct rnic_hw_cq *hw)
+{
+	struct mthca_completion_queue *cq = mthca_completion_queue(&hw->cq);
+	uint32_t from = cq->consumed, to;
+
+	while (from - cq->consumed < cq->mask && mthca_entry_is_ours(&cq->ring[from & cq->mask]))
+		from++;
+	for (to = from; from != cq->consumed;) {
+		const struct mthca_cqe *cqe = &cq->ring[--from & cq->mask];
+
+		if (rnic_hw_cq_serves(hw, mthca_get(cqe, MTHCA_CQE_QPN)))
+			cq->ring[--to & cq->mask] = *cqe;
+	}
+	for (; from != to; from++)
+		mthca_entry_give_back(&cq->ring[from & cq->mask]);
+	mthca_cq_consume(cq, to);
+}
+
 void
 mthca_cq_start(struct mthca_completion_queue *cq, void *ring, uint32_t entries)
 {
@@ -185,7 +205,7 @@ mthca_cq_start(struct mthca_completion_queue *cq, void *ring, uint32_t entries)
 	cq->mask = entries - 1;
 	for (uint32_t i = 0; i < entries; i++)
 		mthca_entry_give_back(&cq->ring[i]);
-	rnic_hw_cq_init(&cq->hw, poll_burst, entries);
+	rnic_hw_cq_init(&cq->hw, poll_burst, purge, entries);
 }
 
 /*
@@ -215,32 +235,12 @@ mthca_cq_arm(struct rnic_cq *base, bool solicited_only)
 	return 0;
 }
 
-/* The other QPs' CQEs move up over the gaps, towards the newest, and keep their order. */
-static void
-remove_cqes(struct mthca_completion_queue *cq, uint32_t qp_num)
-{
-	uint32_t from = cq->consumed, to;
-
-	memset(cq->recent, 0, sizeof(cq->recent));
-	while (from - cq->consumed < cq->mask && mthca_entry_is_ours(&cq->ring[from & cq->mask]))
-		from++;
-	for (to = from; from != cq->consumed;) {
-		const struct mthca_cqe *cqe = &cq->ring[--from & cq->mask];
-
-		if (mthca_get(cqe, MTHCA_CQE_QPN) != qp_num)
-			cq->ring[--to & cq->mask] = *cqe;
-	}
-	for (; from != to; from++)
-		mthca_entry_give_back(&cq->ring[from & cq->mask]);
-	mthca_cq_consume(cq, to);
-}
-
 void
 mthca_qp_stop(const struct mthca_queue_pair *qp)
 {
 	const struct rnic_qp *base = &qp->hw.qp;
 
-	remove_cqes(mthca_completion_queue(base->conf.cq), base->num);
-	if (base->conf.recv_cq != base->conf.cq)
-		remove_cqes(mthca_completion_queue(base->conf.recv_cq), base->num);
+	mthca_completion_queue(base->conf.cq)->recent[RNIC_SIDE_SEND] = NULL;
+	mthca_completion_queue(base->conf.recv_cq)->recent[RNIC_SIDE_RECV] = NULL;
+	rnic_hw_qp_disown_cqes(base);
 }

@@ -38,17 +38,95 @@ rnic_qp_table_fini(struct rnic_qp_table *table)
 }
 
 void
-rnic_hw_cq_init(struct rnic_hw_cq *cq, rnic_poll_burst_fn *card_poll, uint32_t ring_entries)
+rnic_hw_cq_init(struct rnic_hw_cq *cq, rnic_poll_burst_fn *card_poll, rnic_purge_fn *purge,
+		uint32_t ring_entries)
 {
 	cq->cq.poll = card_poll;
 	cq->card_poll = card_poll;
 	cq->ring_entries = ring_entries;
+	cq->purge = purge;
+	cq->purge_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	TAILQ_INIT(&cq->flushing);
+}
+
+static struct rnic_hw_cq *
+hw_cq(struct rnic_cq *cq)
+{
+	return container_of(cq, struct rnic_hw_cq, cq);
+}
+
+bool
+rnic_hw_cq_serves(const struct rnic_hw_cq *cq, uint32_t num)
+{
+	const struct rnic_hw_dev *dev = container_of(cq->cq.dev, struct rnic_hw_dev, dev);
+
+	return rnic_qp_table_find(&dev->qp_table, num, RNIC_SIDE_SEND, cq) ||
+	       rnic_qp_table_find(&dev->qp_table, num, RNIC_SIDE_RECV, cq);
+}
+
+/* The most completions that the card's poll gives for the CQEs that are in the ring now. */
+static uint32_t
+completions_in_ring(const struct rnic_hw_cq *cq)
+{
+	return cq->ring_entries + cq->cq.depth;
+}
+
+static bool
+is_stale(const struct rnic_hw_cq *cq)
+{
+	/* Acquire: with set_stale(), so that the ring is seen as a purge has left it. */
+	return __atomic_load_n(&cq->stale, __ATOMIC_ACQUIRE) != 0;
+}
+
+static void
+set_stale(struct rnic_hw_cq *cq, uint32_t stale)
+{
+	__atomic_store_n(&cq->stale, stale, __ATOMIC_RELEASE);
+}
+
+/* By the owner, or with `dev->lock`, which keeps the owner from making more CQEs stale. */
+static void
+purge_stale(struct rnic_hw_cq *cq)
+{
+	if (!is_stale(cq))
+		return;
+	pthread_mutex_lock(&cq->purge_lock);
+	if (cq->stale)
+		cq->purge(cq);
+	set_stale(cq, 0);
+	pthread_mutex_unlock(&cq->purge_lock);
+}
+
+/* The card's poll, for a ring that another thread may be about to purge. */
+static uint16_t
+poll_card(struct rnic_hw_cq *cq, struct rnic_wc *wc, uint16_t n)
+{
+	uint16_t got;
+
+	if (!is_stale(cq))
+		return cq->card_poll(&cq->cq, wc, n);
+	pthread_mutex_lock(&cq->purge_lock);
+	got = cq->card_poll(&cq->cq, wc, n);
+	set_stale(cq, got < n || got >= cq->stale ? 0 : cq->stale - got);
+	pthread_mutex_unlock(&cq->purge_lock);
+	return got;
+}
+
+void
+rnic_hw_qp_disown_cqes(const struct rnic_qp *qp)
+{
+	struct rnic_hw_cq *cqs[] = {hw_cq(qp->conf.cq), hw_cq(qp->conf.recv_cq)};
+
+	for (size_t i = 0; i < RTE_DIM(cqs); i++) {
+		set_stale(cqs[i], completions_in_ring(cqs[i]));
+		rnic_cq_set_poll(&cqs[i]->cq, poll_and_flush);
+	}
 }
 
 void
 rnic_hw_cq_arm(struct rnic_hw_cq *cq)
 {
+	purge_stale(cq);
 	__atomic_store_n(&cq->armed, true, __ATOMIC_RELAXED);
 	/* With the fence in rnic_hw_cq_notify(): it sees `armed`, or our next poll sees its work.
 	 */
@@ -73,7 +151,8 @@ init_wq(struct rnic_hw_qp *qp, enum rnic_side side, struct rnic_cq *cq, uint32_t
 	wq->mask = size - 1;
 	wq->depth = depth;
 	wq->qp = qp;
-	wq->cq = container_of(cq, struct rnic_hw_cq, cq);
+	wq->cq = hw_cq(cq);
+	purge_stale(wq->cq);
 	wq->entries = calloc(size, sizeof(*wq->entries));
 	return wq->entries;
 }
@@ -134,7 +213,7 @@ begin_flush(struct rnic_hw_cq *cq)
 	struct rnic_wq *later = NULL;
 
 	if (wq)
-		cq->flush_delay = cq->ring_entries + cq->cq.depth;
+		cq->flush_delay = completions_in_ring(cq);
 	for (; wq; later = wq, wq = wq->next_released) {
 		if (later)
 			TAILQ_INSERT_BEFORE(later, wq, link);
@@ -144,11 +223,15 @@ begin_flush(struct rnic_hw_cq *cq)
 	}
 }
 
-/* Goes back to the card's own poll. Returns false if another release has come meanwhile. */
+/*
+ * Goes back to the card's own poll, unless CQEs are stale. Returns false if another release has
+ * come meanwhile.
+ */
 static bool
 end_flush(struct rnic_hw_cq *cq)
 {
-	__atomic_store_n(&cq->cq.poll, cq->card_poll, __ATOMIC_SEQ_CST);
+	if (!is_stale(cq))
+		__atomic_store_n(&cq->cq.poll, cq->card_poll, __ATOMIC_SEQ_CST);
 	if (!__atomic_load_n(&cq->released, __ATOMIC_SEQ_CST))
 		return true;
 	rnic_cq_set_poll(&cq->cq, poll_and_flush);
@@ -196,17 +279,17 @@ flush_wq(struct rnic_wq *wq, struct rnic_wc *wc, uint16_t n)
 static uint16_t
 poll_and_flush(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
 {
-	struct rnic_hw_cq *cq = container_of(base, struct rnic_hw_cq, cq);
+	struct rnic_hw_cq *cq = hw_cq(base);
 	uint16_t count = 0;
 
 	while (count < n) {
 		if (TAILQ_EMPTY(&cq->flushing)) {
 			if (end_flush(cq))
-				return count + cq->card_poll(base, wc + count, n - count);
+				return count + poll_card(cq, wc + count, n - count);
 			begin_flush(cq);
 		} else if (cq->flush_delay) {
 			uint16_t want = RTE_MIN((uint32_t)(n - count), cq->flush_delay);
-			uint16_t got = cq->card_poll(base, wc + count, want);
+			uint16_t got = poll_card(cq, wc + count, want);
 
 			cq->flush_delay = got < want ? 0 : cq->flush_delay - got;
 			count += got;

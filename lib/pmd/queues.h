@@ -6,10 +6,15 @@
  * it once the card has let go of its buffers. The owner's next polls then give the completions
  * that the card still wrote, and flush the rest. The poll function is swapped for that last step,
  * so the ordinary one tests for none of this.
+ *
+ * A destroyed QP's CQEs stay in the ring, where polls pass over them, so that destroying many QPs
+ * does not read the ring once for each. They are purged before a new QP takes their room or number.
  */
 
 #ifndef RNIC_PMD_QUEUES_H
 #define RNIC_PMD_QUEUES_H
+
+#include <pthread.h>
 
 #include <rte_branch_prediction.h>
 #include <rte_common.h>
@@ -56,6 +61,9 @@ struct rnic_hw_qp {
 	TAILQ_ENTRY(rnic_hw_qp) fault_link;
 };
 
+/* Takes the CQEs that rnic_hw_cq_serves() denies out of the ring, and gives the card their room. */
+typedef void rnic_purge_fn(struct rnic_hw_cq *cq);
+
 struct rnic_hw_cq {
 	struct rnic_cq cq;
 	rnic_poll_burst_fn *card_poll;
@@ -64,6 +72,12 @@ struct rnic_hw_cq {
 	struct rnic_wq *released; /* a stack, from the control path to the owner */
 	TAILQ_HEAD(, rnic_wq) flushing;
 	uint32_t flush_delay; /* completions of the card's that may be older than `flushing` */
+
+	/* The same for the CQEs of destroyed QPs. While there are any, the ring needs `purge_lock`.
+	 */
+	uint32_t stale;
+	pthread_mutex_t purge_lock;
+	rnic_purge_fn *purge;
 };
 
 /*
@@ -105,7 +119,10 @@ rnic_qp_table_find(const struct rnic_qp_table *table, uint32_t num, enum rnic_si
 }
 
 /* `card_poll` returns fewer than it was asked for only when the card's ring is empty. */
-void rnic_hw_cq_init(struct rnic_hw_cq *cq, rnic_poll_burst_fn *card_poll, uint32_t ring_entries);
+void rnic_hw_cq_init(struct rnic_hw_cq *cq, rnic_poll_burst_fn *card_poll, rnic_purge_fn *purge,
+		     uint32_t ring_entries);
+/* Whether either queue of the QP `num` completes on `cq`. */
+bool rnic_hw_cq_serves(const struct rnic_hw_cq *cq, uint32_t num);
 /* The first step of arming; the driver then arms the card. */
 void rnic_hw_cq_arm(struct rnic_hw_cq *cq);
 /* Wakes the owner if it has armed the CQ. Any thread may call it. */
@@ -117,7 +134,9 @@ int rnic_hw_qp_init(struct rnic_hw_qp *qp);
 void rnic_hw_qp_publish(struct rnic_hw_qp *qp, struct rnic_qp_table *table);
 /* Needs `dev->lock`. The QP is reported closed, and the card is done with it. Repeats are free. */
 void rnic_hw_qp_release(struct rnic_hw_qp *qp);
-/* By the owner. Undoes the three above, and drops what was not flushed yet. */
+/* By the owner, with `dev->lock`, just before rnic_hw_qp_fini(): makes the QP's CQEs stale. */
+void rnic_hw_qp_disown_cqes(const struct rnic_qp *qp);
+/* By the owner. Undoes init, publish and release, and drops what was not flushed yet. */
 void rnic_hw_qp_fini(struct rnic_hw_qp *qp, struct rnic_qp_table *table);
 /* For rnic_dev_ops. */
 void rnic_hw_qp_stats(struct rnic_qp *qp, struct rnic_qp_stats *stats);

@@ -6,68 +6,63 @@ posting and polling one request, with the calling loops.
 """
 
 import argparse
-import json
-from dataclasses import dataclass
+from dataclasses import replace
 
-from common import CannotRun, Table, at_most, built, count_instructions, output_of, verdict
-
-
-@dataclass(frozen=True)
-class Card:
-    provider: str
-    targets: dict[int, float]  # by burst size: the most of the provider's instructions
-
-
-# A card NAME also has cost/NAME.c, and a line in cost/meson.build.
-CARDS = {
-    "cxgb4": Card("libcxgb4", {1: 1 / 2, 32: 1 / 4}),
-    "irdma": Card("libirdma", {1: 1 / 2, 32: 1 / 4}),
-    "mthca": Card("libmthca", {1: 2 / 3, 32: 1 / 2}),
-}
+import cost_counts
+from common import Table, at_most, verdict
+from cost_counts import CARDS, Workload
 
 TARGETED = ("inline write", "send", "receive")
-COUNTED_ROUNDS = 4
+BURSTS = (1, 8, 32)
 TIMED_ROUNDS = 2000
-COUNTS_PER_ROUND = 4  # our post and poll, then the provider's
+# Ten times the QPs may cost at most twelve times as much to destroy.
+FEW_QPS, MANY_QPS, GROWTH = 100, 1000, 12
 
 
-def program(name: str) -> str:
-    return str(built(f"test/bench/cost/cost_{name}"))
+def cases(name: str) -> list[tuple[str, Workload]]:
+    inline, buffers = min(60, CARDS[name].inline), min(4, CARDS[name].recv_buffers)
+    workloads = {
+        "inline write": Workload("write", size=8, inline=1),
+        "send": Workload("send"),
+        "receive": Workload("recv"),
+        "read": Workload("read"),
+        "write, 1 in 16 signalled": Workload("write", signal=16),
+        f"send, {inline} bytes inline": Workload("send", size=inline, inline=1),
+        "write, 3 buffers": Workload("write", buffers=3),
+        f"receive, {buffers} buffers": Workload("recv", buffers=buffers),
+        "send, 1 in 4 a read": Workload("send", reads=4),
+        "send on 8 QPs": Workload("send", qps=8),
+    }
+    return [(title, replace(workload, burst=burst))
+            for title, workload in workloads.items() for burst in BURSTS]
 
 
 def instructions(name: str) -> Table:
-    card = CARDS[name]
-    output, counts = count_instructions([program(name), COUNTED_ROUNDS], inside="counted_*",
-                                        split_after="end_of_count")
-    cases = [json.loads(line) for line in output.splitlines()]
-    per_case = COUNTED_ROUNDS * COUNTS_PER_ROUND
-    if not cases or len(counts) != len(cases) * per_case or not all(counts):
-        raise CannotRun(f"callgrind gave {len(counts)} counts for {len(cases)} cases")
-
+    """A row that has no target of its own must at least not be behind the provider."""
+    card, rows = CARDS[name], cases(name)
+    counts = cost_counts.count(name, [workload for _, workload in rows])
     table = Table(f"{name} against {card.provider}: instructions per request",
                   ["request", "burst", "post", "poll", "ours", card.provider])
-    for index, case in enumerate(cases):
-        own = counts[index * per_case:][:per_case]
-        post, poll, their_post, their_poll = (
-            sum(own[part::COUNTS_PER_ROUND]) / (COUNTED_ROUNDS * case["requests"])
-            for part in range(COUNTS_PER_ROUND))
-        bound = card.targets.get(case["burst"]) if case["workload"] in TARGETED else None
-        table.add([case["workload"], case["burst"], post, poll, post + poll,
-                   their_post + their_poll], (post + poll) / (their_post + their_poll),
-                  at_most(bound) if bound else None)
-    differing = sorted({case["workload"] for case in cases if not case["same_wqes"]})
+    for (title, workload), count in zip(rows, counts):
+        bound = card.targets.get(workload.burst, 1) if title in TARGETED else 1
+        table.add([title, workload.burst, count.post, count.poll, count.ours, count.provider],
+                  count.ours / count.provider, at_most(bound))
+    differing = sorted({title for (title, _), count in zip(rows, counts) if not count.same_wqes})
     table.require(not differing, "both write the same WQEs" +
                   (f" (not for: {'; '.join(differing)})" if differing else ""))
+    few, many = cost_counts.count_destroying(name, (FEW_QPS, MANY_QPS))
+    table.require(many <= GROWTH * few, f"destroying {MANY_QPS} QPs of one CQ costs "
+                  f"{many / few:.1f} times as much as {FEW_QPS}, at most {GROWTH}")
     return table
 
 
 def nanoseconds(name: str) -> Table:
-    provider = CARDS[name].provider
+    provider, rows = CARDS[name].provider, cases(name)
     table = Table(f"{name} against {provider}: nanoseconds per request, leaving out MMIO",
                   ["request", "burst", "ours", provider])
-    for case in map(json.loads, output_of([program(name), TIMED_ROUNDS]).splitlines()):
-        ours, theirs = (case[key] / case["requests"] for key in ("our_ns", "vendor_ns"))
-        table.add([case["workload"], case["burst"], ours, theirs], ours / theirs)
+    times = cost_counts.time(name, [workload for _, workload in rows], TIMED_ROUNDS)
+    for (title, workload), (ours, theirs) in zip(rows, times):
+        table.add([title, workload.burst, ours, theirs], ours / theirs)
     table.notes.append(f"The fastest of {TIMED_ROUNDS} rounds. A doorbell is a store to memory "
                        "here; on a card it costs both sides more.")
     return table
@@ -75,13 +70,13 @@ def nanoseconds(name: str) -> Table:
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cards", nargs="*", metavar="PMD", type=str.lower,
+    parser.add_argument("cards", nargs="*", metavar="CARD", type=str.lower,
                         help=f"any of {', '.join(CARDS)}; all by default")
     parser.add_argument("--no-times", action="store_true", help="count instructions only")
     options = parser.parse_args(arguments)
     for name in options.cards:
         if name not in CARDS:
-            parser.error(f"there is no PMD {name!r}; choose from {', '.join(CARDS)}")
+            parser.error(f"there is no card {name!r}; choose from {', '.join(CARDS)}")
 
     tables = []
     for name in options.cards or CARDS:

@@ -4,17 +4,8 @@
 
 #include <stdlib.h>
 
-#include "rig.h"
-
 #define PAGE_SHIFT    12
 #define DENSITY_SHIFT 3
-#define BAR2_SIZE     ((RIG_FIRST_QID + RIG_QIDS) >> DENSITY_SHIFT << PAGE_SHIFT)
-
-struct rig_dev {
-	struct rnic_hw_dev hw;
-	struct cxgb4_bar2 bar2;
-	uint32_t cqs, eqs; /* ids that were handed out */
-};
 
 struct rig_ring
 rig_ring(void *memory, uint32_t slots)
@@ -83,67 +74,65 @@ rig_recv_cqe(uint32_t qp_num, uint32_t msn, uint32_t length)
 			       .msn = htobe32(msn)};
 }
 
-static struct rig_dev *
-rig_dev(struct rnic_dev *dev)
+static bool
+serve(struct rnic_qp *qp, enum rnic_side side, uint32_t length, void *cqe)
 {
-	return container_of(dev, struct rig_dev, hw.dev);
-}
+	struct rig_wqe wqe = rig_take_wqe(&rig_qp(qp)->card[side]);
 
-static int
-cq_create(struct rnic_cq *base)
-{
-	struct rig_dev *dev = rig_dev(base->dev);
-	struct rig_cq *cq = rig_cq(base);
-	uint32_t entries = cxgb4_cq_entries(base->depth);
-	int ret = cxgb4_ingress_doorbell(&dev->bar2, RIG_FIRST_QID + dev->cqs++, &cq->path.gts);
-
-	if (ret < 0)
-		return ret;
-	cq->card = rig_cq_ring(rig_pages(entries * sizeof(struct cxgb4_cqe)), entries);
-	cxgb4_cq_start(&cq->path, cq->card.start, entries);
-	return 0;
+	*(struct t4_cqe *)cqe = side == RNIC_SIDE_SEND
+					? rig_send_cqe(qp->num, &wqe)
+					: rig_recv_cqe(qp->num, ++rig_qp(qp)->received, length);
+	return side == RNIC_SIDE_RECV || rig_wants_cqe(&wqe);
 }
 
 static void
-cq_destroy(struct rnic_cq *cq)
+put_cqe(struct rnic_cq *cq, const void *cqe)
 {
-	free(rig_cq(cq)->card.start);
+	rig_put_cqe(&rig_cq(cq)->card, *(const struct t4_cqe *)cqe);
 }
 
-static int
-qp_create(struct rnic_qp *base)
+/* A doorbell keeps only `bar`, which lasts as long as the device. */
+static void
+find_doorbell(struct rnic_dev *dev, uint32_t qid, bool egress, struct cxgb4_doorbell *doorbell)
 {
-	struct rig_dev *dev = rig_dev(base->dev);
-	struct rig_qp *qp = rig_qp(base);
-	struct cxgb4_ring *rings = qp->path.ring;
-	int ret;
+	struct cxgb4_bar2 bar2 = {rig_dev(dev)->bar, PAGE_SHIFT, DENSITY_SHIFT, DENSITY_SHIFT};
 
-	base->num = RIG_FIRST_QID + dev->eqs;
-	dev->eqs += RNIC_SIDES;
-	ret = cxgb4_egress_doorbell(&dev->bar2, base->num, &rings[RNIC_SIDE_SEND].doorbell)
-		      ?: cxgb4_egress_doorbell(&dev->bar2, base->num + 1, &rings[RNIC_SIDE_RECV].doorbell)
-		      ?: rnic_hw_qp_init(&qp->path.hw);
-	if (ret < 0)
-		return ret;
+	if ((egress ? cxgb4_egress_doorbell : cxgb4_ingress_doorbell)(&bar2, qid, doorbell) < 0)
+		abort();
+	doorbell->bar = &rig_dev(dev)->bar;
+}
+
+static void
+start_cq(struct rnic_cq *base)
+{
+	struct rig_cq *cq = rig_cq(base);
+	uint32_t entries = cxgb4_cq_entries(base->depth);
+
+	find_doorbell(base->dev, RIG_FIRST_QP, false, &cq->path.gts);
+	cq->card = rig_cq_ring(rig_cq_memory(base, entries * sizeof(struct cxgb4_cqe)), entries);
+	cxgb4_cq_start(&cq->path, cq->card.start, entries);
+}
+
+static void
+start_qp(struct rnic_qp *base)
+{
+	struct rig_qp *qp = rig_qp(base);
+
 	for (int side = 0; side < RNIC_SIDES; side++) {
 		uint32_t slots = cxgb4_ring_slots(&base->conf, side);
 
-		qp->card[side] = rig_ring(rig_pages(slots * sizeof(union cxgb4_slot)), slots);
+		find_doorbell(base->dev, base->num + (side == RNIC_SIDE_RECV), true,
+			      &qp->path.ring[side].doorbell);
+		qp->card[side] = rig_ring(
+			rig_qp_memory(base, side, slots * sizeof(union cxgb4_slot)), slots);
 	}
 	cxgb4_qp_start(&qp->path, qp->card[RNIC_SIDE_SEND].start, qp->card[RNIC_SIDE_RECV].start);
-	rnic_hw_qp_publish(&qp->path.hw, &dev->hw.qp_table);
-	return 0;
 }
 
 static void
-qp_destroy(struct rnic_qp *base)
+stop_qp(struct rnic_qp *qp)
 {
-	struct rig_qp *qp = rig_qp(base);
-
-	cxgb4_qp_stop(&qp->path);
-	rnic_hw_qp_fini(&qp->path.hw, &rig_dev(base->dev)->hw.qp_table);
-	for (int side = 0; side < RNIC_SIDES; side++)
-		free(qp->card[side].start);
+	cxgb4_qp_stop(&rig_qp(qp)->path);
 }
 
 static void
@@ -152,48 +141,30 @@ qp_dump(struct rnic_qp *qp, FILE *out)
 	cxgb4_dump_rings(&rig_qp(qp)->path, out);
 }
 
-static void
-close_dev(struct rnic_dev *dev)
-{
-	rnic_hw_dev_fini(&rig_dev(dev)->hw);
-	free(rig_dev(dev)->bar2.bar.mapped);
-}
-
-static const struct rnic_dev_ops ops = {
-	.cq_size = sizeof(struct rig_cq),
-	.qp_size = sizeof(struct rig_qp),
-	.close = close_dev,
-	.cq_create = cq_create,
-	.cq_destroy = cq_destroy,
-	.cq_arm = cxgb4_cq_arm,
-	.qp_create = qp_create,
-	.qp_disconnect = rig_disconnect,
-	.qp_drain = rig_drain,
-	.qp_destroy = qp_destroy,
-	.qp_stats = rnic_hw_qp_stats,
-	.qp_dump = qp_dump,
-	.connect_endpoint = rig_connect_endpoint,
-};
-
 static int
-probe(struct rnic_dev *base, const struct rnic_devargs *args __rte_unused)
+probe(struct rnic_dev *dev, const struct rnic_devargs *args __rte_unused)
 {
-	static const struct rnic_hw_ops hw_ops = {.abort_qp = rnic_hw_qp_release};
-	struct rig_dev *dev = rig_dev(base);
+	static const struct rig_model model = {
+		.cq_size = sizeof(struct rig_cq),
+		.qp_size = sizeof(struct rig_qp),
+		.bar_size = (RIG_FIRST_QP + RIG_QP_NUMBERS) >> DENSITY_SHIFT << PAGE_SHIFT,
+		.numbers_per_qp = RNIC_SIDES,
+		.cq_arm = cxgb4_cq_arm,
+		.qp_dump = qp_dump,
+		.start_cq = start_cq,
+		.start_qp = start_qp,
+		.stop_qp = stop_qp,
+		.serve = serve,
+		.put_cqe = put_cqe,
+		.cqe_size = sizeof(struct t4_cqe),
+	};
 
-	base->ops = &ops;
-	cxgb4_describe_queues(&base->info);
-	base->info.caps |= RNIC_CAP_WRITE_IMM | RNIC_CAP_CONNECT_ENDPOINT;
-	base->info.max_qps = RIG_QIDS / RNIC_SIDES;
-	base->info.max_cqs = RIG_QIDS;
-	base->info.max_initiator_depth = base->info.max_responder_depth = 16;
-	dev->bar2 = (struct cxgb4_bar2){
-		{rig_pages(BAR2_SIZE), BAR2_SIZE}, PAGE_SHIFT, DENSITY_SHIFT, DENSITY_SHIFT};
-	return rnic_hw_dev_init(&dev->hw, &hw_ops)
-		       ?: rnic_qp_table_init(&dev->hw.qp_table, RIG_FIRST_QID, RIG_QIDS);
+	cxgb4_describe_queues(&dev->info);
+	dev->info.caps |= RNIC_CAP_WRITE_IMM;
+	return rig_probe(dev, &model);
 }
 
-static const struct rnic_driver driver = {"rig", .dev_size = sizeof(struct rig_dev),
-					  .probe = probe};
-
-const struct rnic_driver *const rnic_drivers[] = {&driver, NULL};
+const struct rnic_driver *const rnic_drivers[] = {
+	&(const struct rnic_driver){"cxgb4", .dev_size = sizeof(struct rig_dev), .probe = probe},
+	NULL,
+};

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * cxgb4's data path on plain memory: the device "rnic_rig0", whose BAR2 and rings no card serves,
- * and the card's side of those rings. Linking it replaces the build's drivers.
+ * The rig "cxgb4", and the card's side of its rings.
  */
 
 #ifndef CXGB4_RIG_H
 #define CXGB4_RIG_H
 
 #include "cxgb4/datapath.h"
-
-#define RIG_FIRST_QID 1024
-#define RIG_QIDS      64
+#include "rig.h"
 
 /* The card's place in an SQ or RQ. */
 struct rig_ring {
@@ -30,6 +27,7 @@ struct rig_wqe {
 struct rig_qp {
 	struct cxgb4_queue_pair path;
 	struct rig_ring card[RNIC_SIDES];
+	uint32_t received; /* messages, by the model's `serve` */
 };
 
 struct rig_cq {

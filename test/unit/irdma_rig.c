@@ -4,17 +4,8 @@
 
 #include <stdlib.h>
 
+#include "irdma/hw/i40iw.h"
 #include "irdma/hw/icrdma.h"
-#include "rig.h"
-
-#define FIRST_QP 3
-#define QPS      4096
-
-struct rig_dev {
-	struct rnic_hw_dev hw;
-	struct irdma_doorbells doorbells;
-	uint32_t qps_made;
-};
 
 struct rig_qp {
 	struct irdma_queue_pair path;
@@ -27,9 +18,16 @@ struct rig_cq {
 };
 
 struct rig_ring
-rig_ring(void *memory, uint32_t slots, uint32_t step)
+rig_ring(void *memory, uint32_t slots)
 {
-	return (struct rig_ring){memory, slots, step, {0, IRDMA_VALID}};
+	return (struct rig_ring){memory, slots, .next = {0, IRDMA_VALID}};
+}
+
+struct rig_ring
+rig_work_ring(void *memory, uint32_t slots, uint32_t step, enum irdma_generation generation)
+{
+	return (struct rig_ring){
+		memory, slots, step, {generation == IRDMA_GEN_1 && !step, IRDMA_VALID}, generation};
 }
 
 struct rig_ring *
@@ -45,12 +43,14 @@ rig_cq_ring(struct rnic_cq *cq)
 }
 
 static uint32_t
-quanta_of(const struct irdma_slot *wqe)
+quanta_of(const struct irdma_slot *wqe, bool gen1)
 {
 	uint32_t room = IRDMA_INLINE_FIRST, quanta = 1;
 
 	if (!irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG))
 		return (irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT) + 1) / 2 + 1;
+	if (gen1)
+		return irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN) > I40IW_INLINE_FIRST ? 2 : 1;
 	for (; room < irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN); room += IRDMA_INLINE_PER_QUANTUM)
 		quanta++;
 	return quanta;
@@ -59,15 +59,19 @@ quanta_of(const struct irdma_slot *wqe)
 bool
 rig_take_wqe(struct rig_ring *ring, struct rig_wqe *wqe)
 {
+	bool gen1 = ring->generation == IRDMA_GEN_1;
+	uint32_t chunk = gen1 ? I40IW_SQ_CHUNK : ICRDMA_SQ_CHUNK;
+
 	for (*wqe = (struct rig_wqe){0};; wqe->nops++) {
 		const struct irdma_slot *first = &ring->start[ring->next.index];
 
 		wqe->index = ring->next.index;
-		wqe->quanta = quanta_of(first);
-		if (wqe->index % ICRDMA_SQ_CHUNK + wqe->quanta > ICRDMA_SQ_CHUNK)
+		wqe->quanta = quanta_of(first, gen1);
+		if (wqe->index % chunk + wqe->quanta > chunk)
 			return false;
 		for (uint32_t i = 0; i < wqe->quanta; i++) {
-			if (irdma_get(&first[i], IRDMAQPSQ_VALID) != (ring->next.valid != 0))
+			if ((i == 0 || !gen1) &&
+			    irdma_get(&first[i], IRDMAQPSQ_VALID) != (ring->next.valid != 0))
 				return false;
 			wqe->quantum[i] = first[i];
 		}
@@ -98,93 +102,106 @@ rig_put_cqe(struct rig_ring *ring, struct irdma_slot cqe)
 	ring->next = irdma_cursor_after(ring->next, ring->slots);
 }
 
-static struct rig_dev *
-rig_dev(struct rnic_dev *dev)
+static bool
+serve(struct rnic_qp *qp, enum rnic_side side, uint32_t length, void *cqe)
 {
-	return container_of(dev, struct rig_dev, hw.dev);
+	struct rig_wqe wqe;
+
+	if (!rig_take_wqe(rig_queue(qp, side), &wqe))
+		abort();
+	*(struct irdma_slot *)cqe = rig_cqe(qp->num, side, wqe.index, length);
+	return side == RNIC_SIDE_RECV || irdma_get(wqe.quantum, IRDMAQPSQ_SIGCOMPL);
 }
 
-static int
-cq_create(struct rnic_cq *cq)
+static void
+put_cqe(struct rnic_cq *cq, const void *cqe)
+{
+	rig_put_cqe(rig_cq_ring(cq), *(const struct irdma_slot *)cqe);
+}
+
+static void
+start_cq(struct rnic_cq *cq)
 {
 	uint32_t slots = irdma_cq_slots(cq->depth);
-	void *memory = rig_pages(irdma_cq_bytes(slots));
+	void *memory = rig_cq_memory(cq, irdma_cq_bytes(slots));
 
-	*rig_cq_ring(cq) = rig_ring(memory, slots, 0);
-	irdma_cq_start(irdma_completion_queue(cq), 0, memory, slots, &rig_dev(cq->dev)->doorbells);
-	return 0;
+	*rig_cq_ring(cq) = rig_ring(memory, slots);
+	irdma_cq_start(irdma_completion_queue(cq), 0, memory, slots,
+		       &(struct irdma_doorbells){rig_dev(cq->dev)->bar});
+}
+
+static const struct irdma_queue_limits *
+limits_of(const struct rnic_dev *dev)
+{
+	return dev->info.transport == RNIC_TRANSPORT_IWARP ? &i40iw_queue_limits
+							   : &icrdma_queue_limits;
 }
 
 static void
-cq_destroy(struct rnic_cq *cq)
-{
-	free(rig_cq_ring(cq)->start);
-}
-
-static int
-qp_create(struct rnic_qp *base)
+start_qp(struct rnic_qp *base)
 {
 	struct irdma_queue_pair *qp = irdma_queue_pair(base);
-	struct rig_dev *dev = rig_dev(base->dev);
 	struct irdma_qp_layout layout;
 
-	if (!irdma_lay_out_qp(&icrdma_queue_limits, &base->conf, &layout) ||
-	    rnic_hw_qp_init(&qp->hw) < 0)
+	if (!irdma_lay_out_qp(limits_of(base->dev), &base->conf, &layout))
 		abort();
-	base->num = FIRST_QP + dev->qps_made++ % (QPS - FIRST_QP);
-	irdma_qp_start(qp, &layout, rig_pages(layout.bytes), &dev->doorbells);
+	irdma_qp_start(qp, &layout, rig_qp_memory(base, RNIC_SIDE_SEND, layout.bytes),
+		       &(struct irdma_doorbells){rig_dev(base->dev)->bar});
 	for (int side = 0; side < RNIC_SIDES; side++)
 		*rig_queue(base, side) =
-			rig_ring(qp->ring[side].start, layout.ring[side].quanta,
-				 side == RNIC_SIDE_RECV ? 1U << layout.ring[side].shift : 0);
-	rnic_hw_qp_publish(&qp->hw, &dev->hw.qp_table);
-	return 0;
+			rig_work_ring(qp->ring[side].start, layout.ring[side].quanta,
+				      side == RNIC_SIDE_RECV ? 1U << layout.ring[side].shift : 0,
+				      layout.generation);
 }
 
 static void
-qp_destroy(struct rnic_qp *qp)
+stop_qp(struct rnic_qp *qp)
 {
 	irdma_qp_stop(irdma_queue_pair(qp));
-	rnic_hw_qp_fini(&irdma_queue_pair(qp)->hw, &rig_dev(qp->dev)->hw.qp_table);
-	free(rig_queue(qp, RNIC_SIDE_SEND)->start);
-}
-
-static void
-close_dev(struct rnic_dev *dev)
-{
-	free(rig_dev(dev)->doorbells.bar.mapped);
-	rnic_hw_dev_fini(&rig_dev(dev)->hw);
 }
 
 static int
-probe(struct rnic_dev *base, const struct rnic_devargs *args __rte_unused)
+probe(struct rnic_dev *dev, enum rnic_transport transport)
 {
-	static const struct rnic_hw_ops hw_ops = {.abort_qp = rnic_hw_qp_release};
-	static const struct rnic_dev_ops ops = {
-		.qp_size = sizeof(struct rig_qp),
+	static const struct rig_model model = {
 		.cq_size = sizeof(struct rig_cq),
-		.qp_create = qp_create,
-		.qp_destroy = qp_destroy,
+		.qp_size = sizeof(struct rig_qp),
+		.ah_size = sizeof(struct irdma_address),
+		.bar_size = IRDMA_PAGE,
+		.numbers_per_qp = 1,
+		.cq_arm = irdma_cq_arm,
 		.qp_dump = irdma_dump_rings,
-		.cq_create = cq_create,
-		.cq_destroy = cq_destroy,
-		.connect_endpoint = rig_connect_endpoint,
-		.qp_disconnect = rig_disconnect,
-		.qp_drain = rig_drain,
-		.qp_stats = rnic_hw_qp_stats,
-		.close = close_dev,
+		.start_cq = start_cq,
+		.start_qp = start_qp,
+		.stop_qp = stop_qp,
+		.serve = serve,
+		.put_cqe = put_cqe,
+		.cqe_size = sizeof(struct irdma_slot),
 	};
-	struct rig_dev *dev = rig_dev(base);
 
-	base->ops = &ops;
-	irdma_describe_queues(&icrdma_queue_limits, &base->info);
-	base->info.caps |= RNIC_CAP_CONNECT_ENDPOINT;
-	base->info.max_qps = base->info.max_cqs = QPS - FIRST_QP;
-	base->info.max_initiator_depth = base->info.max_responder_depth = ICRDMA_MAX_IRD_SIZE;
-	dev->doorbells.bar = (struct rnic_bar){rig_pages(IRDMA_PAGE), IRDMA_PAGE};
-	return rnic_hw_dev_init(&dev->hw, &hw_ops) ?: rnic_qp_table_init(&dev->hw.qp_table, 0, QPS);
+	dev->info.transport = transport;
+	irdma_describe_queues(limits_of(dev), &dev->info);
+	if (transport == RNIC_TRANSPORT_ROCE)
+		dev->info.caps |= RNIC_CAP_UD;
+	return rig_probe(dev, &model);
+}
+
+static int
+probe_e810(struct rnic_dev *dev, const struct rnic_devargs *args __rte_unused)
+{
+	return probe(dev, RNIC_TRANSPORT_ROCE);
+}
+
+static int
+probe_x722(struct rnic_dev *dev, const struct rnic_devargs *args __rte_unused)
+{
+	return probe(dev, RNIC_TRANSPORT_IWARP);
 }
 
 const struct rnic_driver *const rnic_drivers[] = {
-	&(const struct rnic_driver){"rig", .dev_size = sizeof(struct rig_dev), .probe = probe},
-	NULL};
+	&(const struct rnic_driver){"e810", .dev_size = sizeof(struct rig_dev),
+				    .probe = probe_e810},
+	&(const struct rnic_driver){"x722", .dev_size = sizeof(struct rig_dev),
+				    .probe = probe_x722},
+	NULL,
+};

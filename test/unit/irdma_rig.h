@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * irdma's data path on plain memory: the device "rnic_rig0", whose doorbells and rings no card
- * serves, and the card's side of those rings. Linking it replaces the build's drivers.
+ * The rigs "e810" and "x722", and the card's side of their rings.
  */
 
 #ifndef IRDMA_RIG_H
 #define IRDMA_RIG_H
 
 #include "irdma/datapath.h"
+#include "rig.h"
 
 /* The card's place in an SQ, RQ or CQ. */
 struct rig_ring {
@@ -14,6 +14,7 @@ struct rig_ring {
 	uint32_t slots;
 	uint32_t step; /* of an RQ: the quanta of a receive */
 	struct irdma_cq_cursor next;
+	enum irdma_generation generation;
 };
 
 struct rig_wqe {
@@ -22,12 +23,15 @@ struct rig_wqe {
 	uint32_t nops; /* before it */
 };
 
-struct rig_ring rig_ring(void *memory, uint32_t slots, uint32_t step);
+/* Generation 1's SQ is past its opening WQE. */
+struct rig_ring rig_work_ring(void *memory, uint32_t slots, uint32_t step,
+			      enum irdma_generation generation);
+struct rig_ring rig_ring(void *memory, uint32_t slots);
 /* The rings of the device's QPs and CQs. */
 struct rig_ring *rig_queue(struct rnic_qp *qp, enum rnic_side side);
 struct rig_ring *rig_cq_ring(struct rnic_cq *cq);
 
-/* Returns false if the next WQE is not valid in each of its quanta, or crosses a chunk's end. */
+/* Returns false if the next WQE lacks one of its valid bits, or crosses a chunk's end. */
 bool rig_take_wqe(struct rig_ring *ring, struct rig_wqe *wqe);
 
 /* The cookie is 0. */

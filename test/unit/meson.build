@@ -37,6 +37,7 @@ holdings = declare_dependency(
     sources: files('holdings.c'),
     link_args: '-Wl,--wrap=rnic_vfio_dma_map,--wrap=rnic_vfio_dma_unmap',
 )
+rig_tests = declare_dependency(sources: files('rig_tests.c'))
 on_card = declare_dependency(
     sources: files('on_card.c', 'session.c'),
     compile_args: '-DRNIC_EMU="@0@"'.format(meson.project_build_root() / 'bin/rnic-emu'),
@@ -46,21 +47,21 @@ on_card = declare_dependency(
 unit_tests = {
     'base': [],
     'cxgb4_card': [on_card],
-    'cxgb4_path': [cxgb4_rig],
+    'cxgb4_path': [cxgb4_rig, rig_tests],
     'cxgb4_sizes': [cxgb4_dep],
     'mbuf': [],
     'e810_card': [e810_host],
     'faults_card': [on_card, holdings],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'irdma_card': [on_card],
-    'irdma_path': [irdma_rig],
+    'irdma_path': [irdma_rig, rig_tests],
     'irdma_sizes': [irdma_dep],
     'infinihost_card': [infinihost_host],
     'iwarp': [iwarp_end],
     'iwarp_floods': [],
     'mpa': [],
     'mthca_card': [on_card],
-    'mthca_path': [mthca_rig],
+    'mthca_path': [mthca_rig, rig_tests],
     'perf': [perf_core_dep, app_common_dep],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],

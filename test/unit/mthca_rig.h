@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * mthca's data path on plain memory: the device "rnic_rig0", whose UAR and rings no card serves,
- * and the card's side of those rings. Linking it replaces the build's drivers.
+ * The rig "mthca", and the card's side of its rings.
  */
 
 #ifndef MTHCA_RIG_H
 #define MTHCA_RIG_H
 
 #include "mthca/datapath.h"
-
-#define RIG_FIRST_QP 1028
-#define RIG_QPS      512
+#include "rig.h"
 
 /* The card's place in an SQ or RQ. It moves on by the links alone, as a card does. */
 struct rig_ring {

@@ -8,14 +8,12 @@
 
 #include "check.h"
 #include "cxgb4_rig.h"
+#include "rig_tests.h"
 
 #define DEPTH      16
 #define WAIT_MS    60000
 #define MAX_POLLED 256
 
-static struct rnic_dev *dev;
-static struct rnic_pd *pd;
-static struct rnic_cq *cq;
 static struct rnic_qp *qp;
 static struct rnic_wc polled[MAX_POLLED];
 static uint8_t bytes[512];
@@ -30,17 +28,7 @@ below(uint32_t bound)
 static struct rnic_qp *
 make_qp(struct rnic_cq *on, uint32_t depth)
 {
-	struct rnic_qp_conf conf = rnic_qp_defaults(on);
-	struct rnic_qp *made;
-
-	conf.send_depth = conf.recv_depth = depth;
-	conf.max_send_sge = T4_MAX_SEND_SGE;
-	conf.max_recv_sge = T4_MAX_RECV_SGE;
-	conf.max_inline = T4_MAX_SEND_INLINE;
-	assert_int_equal(rnic_qp_create(pd, &conf, &made), 0);
-	assert_int_equal(rnic_connect_endpoint(made, &(struct rnic_endpoint){0}, NULL), 0);
-	assert_int_equal(rnic_wait_connected(made, NULL), 0);
-	return made;
+	return rig_new_qp(on, RNIC_QP_RC, depth, T4_MAX_SEND_SGE, T4_MAX_SEND_INLINE);
 }
 
 static int
@@ -49,17 +37,8 @@ set_up(void **state __rte_unused)
 	seed = 1;
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		bytes[i] = (uint8_t)(i % 255 + 1);
-	assert_int_equal(rnic_dev_probe("rnic_rig0", &dev), 0);
-	assert_int_equal(rnic_pd_create(dev, &pd), 0);
-	assert_int_equal(rnic_cq_create(dev, &(struct rnic_cq_conf){8, 4 * DEPTH}, &cq), 0);
-	qp = make_qp(cq, DEPTH);
-	return 0;
-}
-
-static int
-tear_down(void **state __rte_unused)
-{
-	rnic_dev_close(dev);
+	rig_open("cxgb4", 4 * DEPTH);
+	qp = make_qp(rig.cq, DEPTH);
 	return 0;
 }
 
@@ -89,7 +68,7 @@ post_recv(struct rnic_qp *on, uint64_t id)
 static void
 put(struct t4_cqe cqe)
 {
-	rig_put_cqe(&rig_cq(cq)->card, cqe);
+	rig_put_cqe(&rig_cq(rig.cq)->card, cqe);
 }
 
 /* Polls, a few at a time, until the CQ is empty. */
@@ -101,10 +80,10 @@ poll_all(void)
 	do {
 		want = 1 + below(4);
 		assert_in_range(count + want, 0, MAX_POLLED);
-		got = rnic_poll_burst(cq, polled + count, want);
+		got = rnic_poll_burst(rig.cq, polled + count, want);
 		count += got;
 	} while (got == want);
-	assert_int_equal(rnic_poll_burst(cq, polled + count, 1), 0);
+	assert_int_equal(rnic_poll_burst(rig.cq, polled + count, 1), 0);
 	return count;
 }
 
@@ -120,7 +99,7 @@ expect_event(enum rnic_event_type type, const char *words)
 {
 	struct rnic_event event;
 
-	assert_int_equal(rnic_event_get(dev, &event, WAIT_MS), 0);
+	assert_int_equal(rnic_event_get(rig.dev, &event, WAIT_MS), 0);
 	assert_int_equal(event.type, type);
 	assert_contains(event.reason, words);
 }
@@ -153,13 +132,10 @@ static void
 the_largest_burst_fits_its_doorbells(void **state __rte_unused)
 {
 	struct rnic_wr *wr = calloc(CXGB4_MAX_QP_DEPTH, sizeof(*wr));
-	struct rnic_cq *large;
 	struct rnic_qp *deep;
 
 	assert_non_null(wr);
-	assert_int_equal(rnic_cq_create(dev, &(struct rnic_cq_conf){8, CXGB4_MAX_CQ_DEPTH}, &large),
-			 0);
-	deep = make_qp(large, CXGB4_MAX_QP_DEPTH);
+	deep = make_qp(rig_new_cq(CXGB4_MAX_CQ_DEPTH), CXGB4_MAX_QP_DEPTH);
 	for (int i = 0; i < CXGB4_MAX_QP_DEPTH; i++)
 		rnic_prep_send(&wr[i], i, rnic_buf(NULL, bytes, 280), RNIC_WR_INLINE);
 	assert_int_equal(rnic_send_burst(deep, wr, CXGB4_MAX_QP_DEPTH), CXGB4_MAX_QP_DEPTH);
@@ -266,7 +242,8 @@ completions_keep_their_order_when_cqes_do_not(void **state __rte_unused)
 		} else if (below(3) && tail[is_read] != head[is_read]) {
 			put(due[is_read][tail[is_read]++ % DEPTH].cqe);
 		} else {
-			for (int i = 0, got = rnic_poll_burst(cq, polled, below(4)); i < got; i++) {
+			for (int i = 0, got = rnic_poll_burst(rig.cq, polled, below(4)); i < got;
+			     i++) {
 				assert_int_equal(polled[i].status, RNIC_STATUS_OK);
 				assert_int_equal(polled[i].id, expected[seen++ % DEPTH]);
 				for (int kind = 0; kind < 2; kind++)
@@ -301,7 +278,7 @@ cqes_that_the_card_makes_up_are_dropped(void **state __rte_unused)
 static void
 credits_return_in_batches_and_on_arming(void **state __rte_unused)
 {
-	const struct cxgb4_completion_queue *path = &rig_cq(cq)->path;
+	const struct cxgb4_completion_queue *path = &rig_cq(rig.cq)->path;
 	uint32_t owed = 0, arm;
 
 	for (uint32_t i = 0; i < 3 * path->hw.ring_entries + 1; i++) {
@@ -310,7 +287,7 @@ credits_return_in_batches_and_on_arming(void **state __rte_unused)
 		owed += 1 - T4_GET(GTS_CIDXINC, rung(&path->gts));
 		assert_in_range(owed, 0, path->hw.ring_entries / 16 - 1);
 	}
-	assert_int_equal(rnic_cq_arm(cq, 1), 0);
+	assert_int_equal(rnic_cq_arm(rig.cq, 1), 0);
 	arm = T4_SET(GTS_TIMERREG, SGE_TIMER_RSTRT_CNTR) | GTS_SEINTARM;
 	assert_int_equal(rung(&path->gts), arm | owed);
 }
@@ -353,7 +330,7 @@ a_cqe_that_fits_no_request_closes_its_qp(void **state __rte_unused)
 		put(first);
 		put((struct t4_cqe[]){first, beyond, of_read, rig_recv_cqe(num, 17, 1),
 				      rig_recv_cqe(num, 1, 65)}[fault]);
-		assert_int_equal(rnic_poll_burst(cq, polled, 2) > 0, true);
+		assert_int_equal(rnic_poll_burst(rig.cq, polled, 2) > 0, true);
 		expect_event(RNIC_EVENT_QP_ERROR, "fits no request");
 		assert_int_equal(polled[0].status, RNIC_STATUS_OK);
 		assert_int_equal(rnic_qp_drain(qp), 0);
@@ -361,7 +338,7 @@ a_cqe_that_fits_no_request_closes_its_qp(void **state __rte_unused)
 		for (int i = 0; i < 7; i++)
 			assert_int_equal(polled[i].status, RNIC_STATUS_FLUSHED);
 		assert_int_equal(rnic_qp_destroy(qp), 0);
-		qp = make_qp(cq, DEPTH);
+		qp = make_qp(rig.cq, DEPTH);
 	}
 }
 
@@ -372,7 +349,7 @@ an_error_cqe_blames_its_request(void **state __rte_unused)
 
 	cqe.header |= htobe32(T4_SET(CQE_STATUS, T4_ERR_STAG));
 	put(cqe);
-	assert_int_equal(rnic_poll_burst(cq, polled, 1), 0);
+	assert_int_equal(rnic_poll_burst(rig.cq, polled, 1), 0);
 	expect_event(RNIC_EVENT_QP_ERROR, "unknown key");
 	assert_int_equal(rnic_qp_drain(qp), 0);
 	expect_each_once(poll_all());
@@ -386,11 +363,11 @@ an_error_cqe_blames_its_request(void **state __rte_unused)
 static void
 a_ring_of_all_ones_fails_the_device(void **state __rte_unused)
 {
-	const struct rig_cq_ring *ring = &rig_cq(cq)->card;
+	const struct rig_cq_ring *ring = &rig_cq(rig.cq)->card;
 
 	post_eight();
 	memset(ring->start, 0xff, RTE_PTR_DIFF(ring->end, ring->start));
-	assert_int_equal(rnic_poll_burst(cq, polled, 1), 0);
+	assert_int_equal(rnic_poll_burst(rig.cq, polled, 1), 0);
 	expect_event(RNIC_EVENT_QP_ERROR, "not on its CQ");
 	expect_event(RNIC_EVENT_DEVICE_FATAL, "not on its CQ");
 	assert_int_equal(rnic_qp_drain(qp), 0);
@@ -398,71 +375,22 @@ a_ring_of_all_ones_fails_the_device(void **state __rte_unused)
 }
 
 static void
-random_cqes_complete_each_request_once(void **state __rte_unused)
-{
-	for (int round = 0; round < 300; round++) {
-		unsigned int count;
-
-		post_eight();
-		for (int i = 0; i < 12; i++) {
-			uint32_t kind = below(8) ? (uint32_t[]){0x10, 0x13, 2, 3, 8}[below(5)]
-						 : below(4096);
-			struct t4_cqe cqe = {htobe32(rnic_qp_num(qp) << 12 | kind),
-					     htobe32(below(70))};
-
-			cqe.msn = kind & CQE_TYPE ? below(5) << 16 : htobe32(below(4));
-			put(cqe);
-		}
-		count = rnic_poll_burst(cq, polled, below(8));
-		assert_int_equal(rnic_qp_drain(qp), 0);
-		expect_each_once(count + rnic_poll_burst(cq, polled + count, 16));
-		tear_down(NULL);
-		set_up(NULL);
-		seed = round;
-	}
-}
-
-static void
 a_busy_neighbour_does_not_put_off_a_flush(void **state __rte_unused)
 {
-	struct pollfd wakeup = {rnic_cq_fd(cq), POLLIN};
-	struct rnic_qp *busy = make_qp(cq, DEPTH);
+	struct pollfd wakeup = {rnic_cq_fd(rig.cq), POLLIN};
+	struct rnic_qp *busy = make_qp(rig.cq, DEPTH);
 	uint32_t turns = 0;
 
 	post_recv(qp, 1);
-	assert_int_equal(rnic_cq_arm(cq, 1), 0);
+	assert_int_equal(rnic_cq_arm(rig.cq, 1), 0);
 	assert_int_equal(rnic_disconnect(qp), 0);
 	assert_int_equal(poll(&wakeup, 1, 0), 1);
 	do {
-		assert_in_range(++turns, 0, 2 * rig_cq(cq)->path.hw.ring_entries);
+		assert_in_range(++turns, 0, 2 * rig_cq(rig.cq)->path.hw.ring_entries);
 		put(post(busy, RNIC_OP_SEND, 2, RNIC_WR_SIGNALED));
-		assert_int_equal(rnic_poll_burst(cq, polled, 1), 1);
+		assert_int_equal(rnic_poll_burst(rig.cq, polled, 1), 1);
 	} while (polled[0].id == 2);
 	assert_int_equal(polled[0].status, RNIC_STATUS_FLUSHED);
-}
-
-static void
-destroying_a_qp_takes_only_its_own_cqes(void **state __rte_unused)
-{
-	uint32_t entries = rig_cq(cq)->path.hw.ring_entries;
-	struct rnic_qp *other = make_qp(cq, DEPTH);
-	struct t4_cqe late = post(other, RNIC_OP_SEND, 99, 0);
-
-	/* So that the CQEs below lie on both sides of the ring's end. */
-	for (uint32_t i = 0; i < entries - 7; i++) {
-		put(post(qp, RNIC_OP_SEND, 0, RNIC_WR_SIGNALED));
-		assert_int_equal(poll_all(), 1);
-	}
-	for (int id = 0; id < 8; id++) {
-		put(post(qp, RNIC_OP_SEND, id, RNIC_WR_SIGNALED));
-		put(post(other, RNIC_OP_SEND, 99, RNIC_WR_SIGNALED));
-	}
-	assert_int_equal(rnic_qp_destroy(other), 0);
-	put(late);
-	assert_int_equal(poll_all(), 8);
-	for (int id = 0; id < 8; id++)
-		assert_int_equal(polled[id].id, id);
-	assert_null(container_of(dev, struct rnic_hw_dev, dev)->distrust);
 }
 
 static void
@@ -486,7 +414,7 @@ the_dump_decodes_wqes_and_cqes(void **state __rte_unused)
 	assert_contains(text, "SQ SEND status=0x0 index=0");
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, rig_close)
 
 int
 main(void)
@@ -503,10 +431,9 @@ main(void)
 		TEST(a_cqe_that_fits_no_request_closes_its_qp),
 		TEST(an_error_cqe_blames_its_request),
 		TEST(a_ring_of_all_ones_fails_the_device),
-		TEST(random_cqes_complete_each_request_once),
 		TEST(a_busy_neighbour_does_not_put_off_a_flush),
-		TEST(destroying_a_qp_takes_only_its_own_cqes),
 		TEST(the_dump_decodes_wqes_and_cqes),
+		RIG_TESTS("cxgb4"),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,51 +5,30 @@
 
 #include <stdlib.h>
 
-#include <stdlib.h>
-
 #include "base/wr.h"
 #include "check.h"
 #include "mthca/mthca.h"
 #include "mthca_rig.h"
+#include "rig_tests.h"
 
 /* Not rte_rand(), which in DPDK 24.11 needs the EAL. */
 #define random_below(bound) ((unsigned long)random() % (bound))
 
 #define WAIT_MS 60000
 
-static struct rnic_dev *dev;
-static struct rnic_pd *pd;
-static struct rnic_cq *cq;
 static uint8_t bytes[1024];
 
 static int
 open_rig(void **state __rte_unused)
 {
-	return rnic_dev_probe("rnic_rig0", &dev) ?: rnic_pd_create(dev, &pd)
-		?: rnic_cq_create(dev, NULL, &cq);
-}
-
-static int
-close_rig(void **state __rte_unused)
-{
-	rnic_dev_close(dev);
+	rig_open("mthca", 1024);
 	return 0;
 }
 
 static struct rnic_qp *
 new_qp(enum rnic_qp_type type, uint32_t depth)
 {
-	struct rnic_qp_conf conf = rnic_qp_defaults(cq);
-	struct rnic_qp *qp;
-
-	conf.type = type;
-	conf.send_depth = conf.recv_depth = depth;
-	conf.max_send_sge = conf.max_recv_sge = 2;
-	conf.max_inline = 300;
-	assert_int_equal(rnic_qp_create(pd, &conf, &qp), 0);
-	if (type != RNIC_QP_UD)
-		assert_int_equal(rnic_connect_endpoint(qp, &(struct rnic_endpoint){0}, NULL), 0);
-	return qp;
+	return rig_new_qp(rig.cq, type, depth, 2, 300);
 }
 
 /* Posts a request, and returns the CQE that a card would write for it. */
@@ -73,7 +52,7 @@ post(struct rnic_qp *qp, enum rnic_side side, uint64_t id, unsigned int flags)
 static void
 put(struct mthca_cqe cqe)
 {
-	rig_put_cqe(&rig_cq(cq)->card, cqe);
+	rig_put_cqe(&rig_cq(rig.cq)->card, cqe);
 }
 
 static struct mthca_cqe
@@ -89,7 +68,7 @@ expect(uint64_t id, enum rnic_status status)
 {
 	struct rnic_wc wc;
 
-	for (uint64_t deadline = rnic_deadline_ms(WAIT_MS); !rnic_poll_burst(cq, &wc, 1);
+	for (uint64_t deadline = rnic_deadline_ms(WAIT_MS); !rnic_poll_burst(rig.cq, &wc, 1);
 	     sched_yield())
 		assert_true(rnic_now_ns() < deadline);
 	assert_int_equal(wc.id, id);
@@ -101,7 +80,7 @@ expect_nothing(void)
 {
 	struct rnic_wc wc;
 
-	assert_int_equal(rnic_poll_burst(cq, &wc, 1), 0);
+	assert_int_equal(rnic_poll_burst(rig.cq, &wc, 1), 0);
 }
 
 /* The places are written out, so that this does not lean on the header that it checks. */
@@ -230,32 +209,11 @@ a_senseless_cqe_gives_the_card_up(void **state __rte_unused)
 			expect(id, RNIC_STATUS_FLUSHED);
 		expect_nothing();
 		do
-			assert_int_equal(rnic_event_get(dev, &event, WAIT_MS), 0);
+			assert_int_equal(rnic_event_get(rig.dev, &event, WAIT_MS), 0);
 		while (event.type != RNIC_EVENT_DEVICE_FATAL);
 		assert_contains(event.reason, "fits no outstanding request");
-		close_rig(NULL);
+		rig_close(NULL);
 		assert_int_equal(open_rig(NULL), 0);
-	}
-}
-
-static void
-a_destroyed_qp_leaves_the_others_cqes(void **state __rte_unused)
-{
-	struct rnic_qp *kept = new_qp(RNIC_QP_RC, 8);
-
-	/* Often enough to cross the ring's end. */
-	for (int round = 0; round < 300; round++) {
-		struct rnic_qp *gone = new_qp(RNIC_QP_RC, 8);
-
-		for (uint64_t id = 0; id < 5; id++) {
-			put(post(kept, RNIC_SIDE_RECV, id, 0));
-			put(post(gone, RNIC_SIDE_SEND, id, RNIC_WR_SIGNALED));
-		}
-		assert_int_equal(rnic_qp_destroy(gone), 0);
-		for (uint64_t id = 0; id < 5; id++)
-			expect(id, RNIC_STATUS_OK);
-		expect_nothing();
-		assert_int_equal(be32toh(rig_cq(cq)->records[0].counter), rig_cq(cq)->card.written);
 	}
 }
 
@@ -284,7 +242,7 @@ the_dump_decodes_the_rings(void **state __rte_unused)
 	free(text);
 }
 
-#define ON_RIG(test) cmocka_unit_test_setup_teardown(test, open_rig, close_rig)
+#define ON_RIG(test) cmocka_unit_test_setup_teardown(test, open_rig, rig_close)
 
 int
 main(void)
@@ -295,8 +253,8 @@ main(void)
 		ON_RIG(a_long_burst_takes_several_doorbells),
 		ON_RIG(a_failure_spares_the_sends_before_it),
 		ON_RIG(a_senseless_cqe_gives_the_card_up),
-		ON_RIG(a_destroyed_qp_leaves_the_others_cqes),
 		ON_RIG(the_dump_decodes_the_rings),
+		RIG_TESTS("mthca"),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -68,18 +68,6 @@ enum irdma_qp_op {
 #define IRDMA_INLINE_PER_QUANTUM 31
 #define IRDMA_INLINE_VALID       0x80
 
-/* Generation 1's: 16 bytes at byte 0, then the whole of the second quantum. */
-#define IRDMA_GEN1_INLINE_FIRST 16
-
-/* Generation 1's limits (irdma/i40iw_hw.h). */
-#define IRDMA_GEN1_MAX_FRAGS      3
-#define IRDMA_GEN1_MAX_READ_FRAGS 1
-#define IRDMA_GEN1_MAX_INLINE     48
-#define IRDMA_GEN1_MAX_SQ_QUANTA  2048
-#define IRDMA_GEN1_MAX_RQ_QUANTA  16384
-#define IRDMA_GEN1_SQ_CHUNK       2 /* quanta; no WQE crosses a multiple of it */
-#define IRDMA_GEN1_RQ_SHIFT       2 /* receives lie 128 bytes apart, however short they are */
-
 /* FAST_REGISTER */
 #define IRDMAQPSQ_BASEVA_TO_FBO   IRDMA_U64(0)
 #define IRDMAQPSQ_FIRSTPMPBLIDXHI IRDMA_BITS(8, 11, 0)

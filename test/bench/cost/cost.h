@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * The CPU cost of a PMD and of its vendor's provider, side by side in one process.
  *
- * Both run on rings and doorbells that are plain memory. A round posts COST_ROUND requests on one
- * RC QP, lets a stand-in for the card complete them, and polls. Posting and polling are measured,
- * with their calling loops; the card is not. A card is one file that defines `cost_card`.
+ * Both run on rings and doorbells that are plain memory. A round posts a few hundred requests on
+ * the QPs of one CQ, lets a stand-in for the card complete them, and polls. Posting and polling are
+ * measured, with their calling loops; the card is not. A PMD has one file, which defines
+ * `cost_cards`.
  */
 
 #ifndef COST_H
@@ -11,24 +12,48 @@
 
 #include <stdbool.h>
 
-#include "rnic.h"
+#include "rig.h"
 
-#define COST_ROUND      256
-#define COST_DEPTH      512 /* of each queue; the CQ has twice that */
-#define COST_MAX_SGE    4
-#define COST_MAX_INLINE 64
-#define COST_LKEY       0x1234
-#define COST_RKEY       0x5678
-#define COST_REMOTE     UINT64_C(0x7f0012345000)
+#define COST_MAX_ROUND   4096 /* requests */
+#define COST_MAX_QPS     1024
+#define COST_MAX_BUFFERS 16
+#define COST_MAX_BUFFER  1024 /* bytes */
+#define COST_LKEY        0x1234
+#define COST_RKEY        0x5678 /* also the immediate data, the remote QP and its key */
+#define COST_REMOTE      UINT64_C(0x7f0012345000)
 
+/* The first members are those of the command line, in its order. */
 struct cost_workload {
-	const char *name;
-	enum rnic_opcode opcode; /* RNIC_OP_RECV for receives */
-	uint32_t size;           /* of each buffer */
-	uint16_t buffers;
-	bool is_inline;
-	uint16_t signal_every;
+	unsigned int type;   /* enum rnic_qp_type */
+	unsigned int opcode; /* enum rnic_opcode; RNIC_OP_RECV* for receives */
+	unsigned int size;   /* of each buffer */
+	unsigned int buffers;
+	unsigned int is_inline;
+	unsigned int signal_every; /* of each QP's requests; its last is signalled too */
+	unsigned int read_every;   /* such a request is a READ of one buffer instead; 0 for none */
+	unsigned int qps; /* which take turns: by bursts to post, by requests to complete */
+	unsigned int burst;
+
+	unsigned int requests;                   /* of a round */
+	unsigned int depth, max_sge, max_inline; /* of each QP */
 };
+
+/* What one request of a round is. Its index is its id. */
+struct cost_request {
+	unsigned int qp, opcode, buffers;
+	bool is_inline, signalled;
+	bool last; /* of its QP */
+};
+
+struct cost_request cost_request(const struct cost_workload *workload, unsigned int index);
+/* The same for both libraries. */
+void *cost_buffer(unsigned int request, unsigned int index);
+
+static inline enum rnic_side
+cost_queue(const struct cost_workload *workload)
+{
+	return workload->opcode >= RNIC_OP_RECV ? RNIC_SIDE_RECV : RNIC_SIDE_SEND;
+}
 
 enum cost_side {
 	COST_OURS,
@@ -37,10 +62,7 @@ enum cost_side {
 };
 
 struct cost_card {
-	/* A device of the PMD's that rnic_connect_endpoint() connects with no peer. */
-	const char *device;
-	/* Tells the stand-in where that device's QP and CQ are. */
-	void (*attach)(struct rnic_qp *qp, struct rnic_cq *cq);
+	const char *rig;
 
 	/* What sysfs says of the card, which makes libibverbs choose the provider. */
 	const char *modalias;
@@ -53,25 +75,26 @@ struct cost_card {
 	/* What the provider gets when it maps `offset` of the device. */
 	void *(*map)(uint64_t offset, size_t length);
 
-	/* Takes a round's WQEs, gives each to cost_note_wqe(), and writes their CQEs. */
-	void (*complete)(enum cost_side side, const struct cost_workload *workload);
+	/* Each library has just made its QP `index`, and its CQ before the first. `qp` is ours. */
+	void (*attach)(unsigned int index, struct rnic_qp *qp);
+	/* Takes the request's WQE, gives it to cost_note_wqe(), and writes its CQE. */
+	void (*complete)(enum cost_side side, const struct cost_workload *workload,
+			 const struct cost_request *request);
 };
 
-extern const struct cost_card cost_card;
+/* It ends with one that has no `rig`. */
+extern const struct cost_card cost_cards[];
 
 /* Takes a WQE, with zeros in the bytes that may differ because the card ignores or echoes them. */
 void cost_note_wqe(enum cost_side side, const void *wqe, size_t size);
 
-/* Zeroed and page-aligned, and never freed. */
-void *cost_pages(size_t size);
-void cost_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
-
-/* One of the two libraries. Request i of a round has the id i. */
+/* One of the two libraries. */
 struct cost_library {
-	void (*open)(void);
-	void (*prepare)(const struct cost_workload *workload, unsigned int burst);
+	/* Makes a CQ, and the requests. */
+	void (*prepare)(const struct cost_workload *workload);
+	void (*add_qp)(const struct cost_workload *workload, unsigned int index);
 	/* The functions that do these two are named counted_*, for callgrind. */
-	void (*post)(const struct cost_workload *workload, unsigned int burst);
+	void (*post)(const struct cost_workload *workload);
 	unsigned int (*poll)(unsigned int burst, unsigned int expected);
 	/* The id of a polled completion; UINT64_MAX if it was no success. */
 	uint64_t (*completed_id)(unsigned int index);
@@ -79,16 +102,17 @@ struct cost_library {
 
 extern const struct cost_library cost_ours, cost_vendor;
 
-/* Where buffer `index` of a request is, the same for both libraries. */
-void *cost_buffer(unsigned int request, unsigned int index);
+/* ours.c */
+struct rnic_qp *cost_our_qp(unsigned int index);
+/* Destroys `count` QPs, whose completions all wait in one CQ, in a counted function. */
+void cost_destroy_qps(unsigned int count);
 
-static inline bool
-cost_is_signalled(const struct cost_workload *workload, unsigned int request)
-{
-	return (request + 1) % workload->signal_every == 0;
-}
-
-/* kernel.c: makes libibverbs find `cost_card`, and nothing else. */
-void cost_kernel_start(void);
+/* kernel.c */
+/* Zeroed and page-aligned, and never freed. */
+void *cost_pages(size_t size);
+void cost_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+/* Makes libibverbs find `card` and nothing else, and makes `cost_vendor_pd` on it. */
+void cost_open_vendor(const struct cost_card *card);
+extern struct ibv_pd *cost_vendor_pd;
 
 #endif

@@ -10,6 +10,7 @@
 
 #define PAGE     4096
 #define QID_MASK 7
+#define QIDS     (1 << 20)
 
 /* What the provider maps, as pages of the device. */
 enum {
@@ -25,18 +26,23 @@ struct status_page {
 	uint64_t flags, qp_start, qp_size, cq_start, cq_size;
 };
 
-static struct {
-	struct rig_ring queues[RNIC_SIDES];
-	struct rig_cq_ring cq;
-	uint32_t qp_num, received;
-} cards[COST_SIDES];
+struct card_qp {
+	struct rig_ring rings[RNIC_SIDES];
+	uint32_t num, received;
+	struct t4_cqe late; /* a READ's, if it has a header */
+};
+
+static struct card_qp qps[COST_SIDES][COST_MAX_QPS], made; /* the provider's last */
+static struct rig_cq_ring cqs[COST_SIDES];
+static uint32_t next_qid = RIG_FIRST_QP;
 
 static void
-attach(struct rnic_qp *qp, struct rnic_cq *cq)
+attach(unsigned int index, struct rnic_qp *qp)
 {
-	memcpy(cards[COST_OURS].queues, rig_qp(qp)->card, sizeof(cards[COST_OURS].queues));
-	cards[COST_OURS].cq = rig_cq(cq)->card;
-	cards[COST_OURS].qp_num = rnic_qp_num(qp);
+	qps[COST_VENDOR][index] = made;
+	qps[COST_OURS][index] =
+		(struct card_qp){{rig_qp(qp)->card[0], rig_qp(qp)->card[1]}, qp->num};
+	cqs[COST_OURS] = rig_cq(qp->conf.cq)->card;
 }
 
 static void
@@ -45,12 +51,12 @@ create_cq(const struct ib_uverbs_create_cq *request, struct ib_uverbs_create_cq_
 	uint32_t entries = 2 * RTE_ALIGN_CEIL(request->cqe + 2, 16) - 1;
 	size_t size = RTE_ALIGN_CEIL((entries + 1) * sizeof(struct cxgb4_cqe), PAGE);
 
-	cards[COST_VENDOR].cq = rig_cq_ring(cost_pages(size), entries);
+	cqs[COST_VENDOR] = rig_cq_ring(cost_pages(size), entries);
 	*(struct c4iw_create_cq_resp *)(core + 1) = (struct c4iw_create_cq_resp){
 		.key = CQ_RING * PAGE,
 		.gts_key = DOORBELLS * PAGE,
 		.memsize = size,
-		.cqid = RIG_FIRST_QID,
+		.cqid = next_qid++,
 		.size = entries,
 		.qid_mask = QID_MASK,
 		.flags = C4IW_64B_CQE,
@@ -63,7 +69,7 @@ create_ring(enum rnic_side side, uint32_t slots)
 {
 	size_t size = RTE_ALIGN_CEIL(slots * sizeof(union cxgb4_slot), PAGE) + PAGE;
 
-	cards[COST_VENDOR].queues[side] = rig_ring(cost_pages(size), slots);
+	made.rings[side] = rig_ring(cost_pages(size), slots);
 	return size;
 }
 
@@ -72,7 +78,8 @@ create_qp(const struct ib_uverbs_create_qp *request, struct ib_uverbs_create_qp_
 {
 	uint32_t sends = request->max_send_wr + 1, receives = request->max_recv_wr + 1;
 
-	core->qpn = cards[COST_VENDOR].qp_num = RIG_FIRST_QID;
+	core->qpn = made.num = next_qid;
+	next_qid += RNIC_SIDES;
 	*(struct c4iw_create_qp_resp *)(core + 1) = (struct c4iw_create_qp_resp){
 		.sq_key = SQ_RING * PAGE,
 		.rq_key = RQ_RING * PAGE,
@@ -107,17 +114,17 @@ answer(uint32_t command, const void *request, void *response)
 static void *
 map(uint64_t offset, size_t length)
 {
-	static struct status_page status = {0, RIG_FIRST_QID, RIG_QIDS, RIG_FIRST_QID, RIG_QIDS};
+	static struct status_page status = {0, RIG_FIRST_QP, QIDS, RIG_FIRST_QP, QIDS};
 
 	switch (offset / PAGE) {
 	case STATUS_PAGE:
 		return &status;
 	case CQ_RING:
-		return cards[COST_VENDOR].cq.start;
+		return cqs[COST_VENDOR].start;
 	case SQ_RING:
-		return cards[COST_VENDOR].queues[RNIC_SIDE_SEND].start;
+		return made.rings[RNIC_SIDE_SEND].start;
 	case RQ_RING:
-		return cards[COST_VENDOR].queues[RNIC_SIDE_RECV].start;
+		return made.rings[RNIC_SIDE_RECV].start;
 	default:
 		return cost_pages(length);
 	}
@@ -136,30 +143,41 @@ note(enum cost_side side, struct rig_wqe *wqe)
 }
 
 static void
-complete(enum cost_side side, const struct cost_workload *workload)
+put_late(enum cost_side side, struct card_qp *qp)
 {
-	bool receives = workload->opcode == RNIC_OP_RECV;
-	struct rig_ring *ring = &cards[side].queues[receives ? RNIC_SIDE_RECV : RNIC_SIDE_SEND];
-	uint32_t qp_num = cards[side].qp_num;
-
-	for (unsigned int i = 0; i < COST_ROUND; i++) {
-		struct rig_wqe wqe = rig_take_wqe(ring);
-
-		if (receives)
-			rig_put_cqe(&cards[side].cq,
-				    rig_recv_cqe(qp_num, ++cards[side].received, workload->size));
-		else if (rig_wants_cqe(&wqe))
-			rig_put_cqe(&cards[side].cq, rig_send_cqe(qp_num, &wqe));
-		note(side, &wqe);
-	}
+	if (qp->late.header)
+		rig_put_cqe(&cqs[side], qp->late);
+	qp->late.header = 0;
 }
 
-const struct cost_card cost_card = {
-	.device = "rnic_rig0",
-	.attach = attach,
-	.modalias = "pci:v00001425d00006401sv00001425sd00000000bc02sc00i00",
-	.abi_version = C4IW_UVERBS_ABI_VERSION,
-	.answer = answer,
-	.map = map,
-	.complete = complete,
+/* A READ takes a round trip, so its CQE comes after that of the next send. */
+static void
+complete(enum cost_side side, const struct cost_workload *workload,
+	 const struct cost_request *request)
+{
+	struct card_qp *qp = &qps[side][request->qp];
+	struct rig_wqe wqe = rig_take_wqe(&qp->rings[cost_queue(workload)]);
+
+	if (cost_queue(workload) == RNIC_SIDE_RECV) {
+		struct t4_cqe cqe = rig_recv_cqe(qp->num, ++qp->received, workload->size);
+
+		if (request->opcode == RNIC_OP_RECV_WRITE_IMM)
+			cqe.header = htobe32(T4_SET(CQE_QPID, qp->num) | FW_RI_WRITE_IMMEDIATE);
+		rig_put_cqe(&cqs[side], cqe);
+	} else if (request->opcode == RNIC_OP_READ) {
+		put_late(side, qp);
+		qp->late = rig_send_cqe(qp->num, &wqe);
+	} else if (rig_wants_cqe(&wqe)) {
+		rig_put_cqe(&cqs[side], rig_send_cqe(qp->num, &wqe));
+		put_late(side, qp);
+	}
+	if (request->last)
+		put_late(side, qp);
+	note(side, &wqe);
+}
+
+const struct cost_card cost_cards[] = {
+	{"cxgb4", "pci:v00001425d00006401sv00001425sd00000000bc02sc00i00", C4IW_UVERBS_ABI_VERSION,
+	 answer, map, attach, complete},
+	{NULL},
 };

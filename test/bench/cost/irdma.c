@@ -1,93 +1,100 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * An E810 for the irdma PMD and for libirdma.
+ * An E810 and an X722 for the irdma PMD and for libirdma.
  */
 
 #include <rdma/irdma-abi.h>
 
 #include "irdma_rig.h"
 #include "irdma_uverbs.h"
+#include "wire/ib.h"
 
-#define RECEIVE_QUANTA 4 /* for COST_MAX_SGE buffers */
-#define BTH_SEND_ONLY  4
+#define IWARP_RECEIVE 0x3e /* a CQE's opcode */
 
-static struct {
-	struct rig_ring queues[RNIC_SIDES], cq;
-	uint32_t qp_num;
-} cards[COST_SIDES];
+static struct card_qp {
+	struct rig_ring rings[RNIC_SIDES];
+	uint32_t num;
+	uint64_t cookie;
+} qps[COST_SIDES][COST_MAX_QPS];
+static struct rig_ring cqs[COST_SIDES];
 
+/* The provider must have sized its rings as the PMD did; irdma_sizes.c checks that. */
 static void
-attach(struct rnic_qp *qp, struct rnic_cq *cq)
+attach(unsigned int index, struct rnic_qp *qp)
 {
-	for (int side = 0; side < RNIC_SIDES; side++)
-		cards[COST_OURS].queues[side] = *rig_queue(qp, side);
-	cards[COST_OURS].cq = *rig_cq_ring(cq);
-	cards[COST_OURS].qp_num = rnic_qp_num(qp);
+	struct card_qp *ours = &qps[COST_OURS][index], *theirs = &qps[COST_VENDOR][index];
+
+	*ours = (struct card_qp){{*rig_queue(qp, 0), *rig_queue(qp, 1)}, qp->num};
+	*theirs = (struct card_qp){
+		{ours->rings[0], ours->rings[1]}, irdma_made.qp_num, irdma_made.cookie};
+	theirs->rings[RNIC_SIDE_SEND].start = irdma_made.queues;
+	theirs->rings[RNIC_SIDE_RECV].start =
+		RTE_PTR_ADD(irdma_made.queues, (size_t)irdma_made.sq_pages * IRDMA_PAGE);
+	cqs[COST_OURS] = *rig_cq_ring(qp->conf.cq);
+	cqs[COST_VENDOR] = rig_ring(irdma_made.cq, irdma_made.cq_slots);
 }
 
+/* Neither library writes the bytes that its buffers or its inline data leave over. */
 static void
-attach_vendor(void)
-{
-	const uint32_t per_page = IRDMA_PAGE / IRDMA_QUANTUM;
-	struct irdma_slot *sq = irdma_made.queues;
-	uint32_t sq_quanta = irdma_made.sq_pages * per_page;
-
-	cards[COST_VENDOR].queues[RNIC_SIDE_SEND] = rig_ring(sq, sq_quanta, 0);
-	cards[COST_VENDOR].queues[RNIC_SIDE_RECV] =
-		rig_ring(sq + sq_quanta, irdma_made.rq_pages * per_page, RECEIVE_QUANTA);
-	cards[COST_VENDOR].cq = rig_ring(irdma_made.cq, irdma_made.cq_slots, 0);
-	cards[COST_VENDOR].qp_num = IRDMA_QP_NUM;
-}
-
-/* Neither library writes the bytes that inline data leaves over. The place and padding count too.
- */
-static void
-note(enum cost_side side, struct rig_wqe *wqe)
+clear_unused(struct rig_wqe *wqe, bool gen1)
 {
 	uint32_t length = irdma_get(wqe->quantum, IRDMAQPSQ_INLINEDATALEN);
+	uint32_t spare = irdma_get(wqe->quantum, IRDMAQPSQ_ADDFRAGCNT) % 2 * IRDMA_FRAG_SIZE;
+	uint32_t end = wqe->quanta * IRDMA_QUANTUM;
 	uint8_t *bytes = (uint8_t *)wqe->quantum;
 
 	if (irdma_get(bytes, IRDMAQPSQ_INLINEDATAFLAG)) {
-		uint32_t spare =
-			IRDMA_INLINE_FIRST + (wqe->quanta - 1) * IRDMA_INLINE_PER_QUANTUM - length;
-		uint32_t end = wqe->quanta == 1 ? IRDMA_INLINE_OFFSET + IRDMA_INLINE_FIRST
-						: wqe->quanta * IRDMA_QUANTUM - 1;
+		uint32_t first = IRDMA_FRAG_SIZE - (gen1 ? 0 : IRDMA_INLINE_OFFSET);
 
-		irdma_put(bytes, IRDMAQPSQ_IMMDATA, 0);
-		memset(bytes + end - spare, 0, spare);
+		spare = first + (wqe->quanta - 1) * (IRDMA_QUANTUM - !gen1) - length;
+		end = wqe->quanta == 1 ? IRDMA_FRAG_SIZE : end - !gen1;
+		if (!gen1 && !irdma_get(bytes, IRDMAQPSQ_IMMDATAFLAG))
+			irdma_put(bytes, IRDMAQPSQ_IMMDATA, 0);
 	}
-	cost_note_wqe(side, wqe, sizeof(*wqe));
+	memset(bytes + end - spare, 0, spare);
 }
 
 static void
-complete(enum cost_side side, const struct cost_workload *workload)
+put_receive_cqe(struct rig_ring *cq, struct irdma_slot cqe, bool by_write, bool gen1)
 {
-	enum rnic_side queue = workload->opcode == RNIC_OP_RECV ? RNIC_SIDE_RECV : RNIC_SIDE_SEND;
+	struct irdma_slot extension = {0};
 
-	if (!cards[COST_VENDOR].qp_num)
-		attach_vendor();
-	for (unsigned int i = 0; i < COST_ROUND; i++) {
-		struct irdma_slot cqe;
-		struct rig_wqe wqe;
-
-		if (!rig_take_wqe(&cards[side].queues[queue], &wqe))
-			cost_fail("%s: WQE %u is not valid", workload->name, i);
-		cqe = rig_cqe(cards[side].qp_num, queue, wqe.index, workload->size);
-		irdma_put(&cqe, IRDMA_CQ_QPCTX, irdma_made.cookie);
-		irdma_put(&cqe, IRDMACQ_OP,
-			  queue == RNIC_SIDE_RECV ? BTH_SEND_ONLY
-						  : irdma_get(wqe.quantum, IRDMAQPSQ_OPCODE));
-		if (queue == RNIC_SIDE_RECV || irdma_get(wqe.quantum, IRDMAQPSQ_SIGCOMPL))
-			rig_put_cqe(&cards[side].cq, cqe);
-		note(side, &wqe);
-	}
+	irdma_put(&cqe, IRDMACQ_OP,
+		  gen1       ? IWARP_RECEIVE
+		  : by_write ? RNIC_IB_WRITE_ONLY_IMM
+			     : RNIC_IB_SEND_ONLY);
+	irdma_put(&cqe, IRDMA_CQ_EXTCQE, by_write);
+	irdma_put(&extension, IRDMA_CQ_IMMVALID, 1);
+	rig_put_cqe(cq, cqe);
+	if (by_write)
+		rig_put_cqe(cq, extension);
 }
 
-const struct cost_card cost_card = {
-	.device = "rnic_rig0",
-	.attach = attach,
-	.modalias = IRDMA_MODALIAS,
-	.abi_version = IRDMA_ABI_VER,
-	.answer = irdma_answer,
-	.map = irdma_map,
-	.complete = complete,
+/* A WQE's place and the padding before it are noted too. */
+static void
+complete(enum cost_side side, const struct cost_workload *workload,
+	 const struct cost_request *request)
+{
+	struct card_qp *qp = &qps[side][request->qp];
+	enum rnic_side queue = cost_queue(workload);
+	bool gen1 = qp->rings[queue].generation == IRDMA_GEN_1;
+	struct irdma_slot cqe;
+	struct rig_wqe wqe;
+
+	if (!rig_take_wqe(&qp->rings[queue], &wqe))
+		cost_fail("a WQE of side %d is not valid", side);
+	cqe = rig_cqe(qp->num, queue, wqe.index, workload->size);
+	irdma_put(&cqe, IRDMA_CQ_QPCTX, qp->cookie);
+	irdma_put(&cqe, IRDMACQ_OP, irdma_get(wqe.quantum, IRDMAQPSQ_OPCODE));
+	if (queue == RNIC_SIDE_RECV)
+		put_receive_cqe(&cqs[side], cqe, request->opcode == RNIC_OP_RECV_WRITE_IMM, gen1);
+	else if (irdma_get(wqe.quantum, IRDMAQPSQ_SIGCOMPL))
+		rig_put_cqe(&cqs[side], cqe);
+	clear_unused(&wqe, gen1);
+	cost_note_wqe(side, &wqe, sizeof(wqe));
+}
+
+const struct cost_card cost_cards[] = {
+	{"e810", E810_MODALIAS, IRDMA_ABI_VER, e810_answer, irdma_map, attach, complete},
+	{"x722", X722_MODALIAS, IRDMA_ABI_VER, x722_answer, irdma_map, attach, complete},
+	{NULL},
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * Asks the installed libirdma for QPs of many sizes, and holds the PMD's sizes to its answers: each
  * number of buffers and inline bytes, the depths around each change of a ring, and random mixes.
+ * The argument is e810 or x722.
  */
 
 #include <infiniband/verbs.h>
@@ -11,19 +12,9 @@
 #include "irdma_uverbs.h"
 
 #define RANDOM_CASES 1000
-/* One past each limit. */
-#define SGES         14
-#define INLINE_BYTES 102
-#define QUANTA       65536
+#define QUANTA       65536 /* past each limit */
 
-const struct cost_card cost_card = {
-	.modalias = IRDMA_MODALIAS,
-	.abi_version = IRDMA_ABI_VER,
-	.answer = irdma_answer,
-	.map = irdma_map,
-};
-
-static struct ibv_pd *pd;
+static const struct irdma_queue_limits *limits;
 static struct ibv_cq *cq;
 static unsigned int granted, refused;
 
@@ -47,9 +38,9 @@ compare(struct ibv_qp_cap cap)
 				    .max_send_sge = cap.max_send_sge,
 				    .max_recv_sge = cap.max_recv_sge,
 				    .max_inline = cap.max_inline_data};
-	struct ibv_qp *qp = ibv_create_qp(pd, &attr);
+	struct ibv_qp *qp = ibv_create_qp(cost_vendor_pd, &attr);
 	struct irdma_qp_layout layout = {0};
-	bool fits = irdma_lay_out_qp(&icrdma_queue_limits, &conf, &layout);
+	bool fits = irdma_lay_out_qp(limits, &conf, &layout);
 
 	if (fits != (qp != NULL) || (fits && !agrees(&layout, &attr.cap)))
 		cost_fail(
@@ -87,27 +78,34 @@ random_depth(void)
 }
 
 int
-main(void)
+main(int argc, char **argv)
 {
-	struct ibv_context *context;
-	struct ibv_device **list;
+	static const struct cost_card e810 = {NULL, E810_MODALIAS, IRDMA_ABI_VER, e810_answer,
+					      irdma_map};
+	static const struct cost_card x722 = {NULL, X722_MODALIAS, IRDMA_ABI_VER, x722_answer,
+					      irdma_map};
+	uint32_t most_sges, most_bytes;
 
-	cost_kernel_start();
-	list = ibv_get_device_list(NULL);
-	context = list && list[0] ? ibv_open_device(list[0]) : NULL;
-	pd = context ? ibv_alloc_pd(context) : NULL;
-	cq = pd ? ibv_create_cq(context, 1, NULL, NULL, 0) : NULL;
+	if (argc != 2 || (strcmp(argv[1], "e810") != 0 && strcmp(argv[1], "x722") != 0))
+		cost_fail("usage: %s e810|x722", argv[0]);
+	limits = strcmp(argv[1], "e810") == 0 ? &icrdma_queue_limits : &i40iw_queue_limits;
+	cost_open_vendor(limits->generation == IRDMA_GEN_1 ? &x722 : &e810);
+	cq = ibv_create_cq(cost_vendor_pd->context, 1, NULL, NULL, 0);
 	if (!cq)
-		cost_fail("libirdma does not start; install ibverbs-providers");
-	for (uint32_t sges = 1; sges <= SGES; sges++) {
-		for (uint32_t bytes = 0; bytes <= INLINE_BYTES; bytes++)
+		cost_fail("libirdma cannot make a CQ: %m");
+	/* One past each limit. */
+	most_sges = limits->max_sge + 1;
+	most_bytes = limits->max_inline + 1;
+	for (uint32_t sges = 1; sges <= most_sges; sges++) {
+		for (uint32_t bytes = 0; bytes <= most_bytes; bytes++)
 			compare((struct ibv_qp_cap){1 + bytes, 1 + bytes, sges, sges, bytes});
 		compare_edges(sges);
 	}
 	srandom(1);
 	for (int i = 0; i < RANDOM_CASES; i++)
-		compare((struct ibv_qp_cap){random_depth(), random_depth(), 1 + random() % SGES,
-					    1 + random() % SGES, random() % (INLINE_BYTES + 1)});
+		compare((struct ibv_qp_cap){random_depth(), random_depth(),
+					    1 + random() % most_sges, 1 + random() % most_sges,
+					    random() % (most_bytes + 1)});
 	printf("the same sizes for %u QPs, and the same refusal of %u\n", granted, refused);
 	return 0;
 }

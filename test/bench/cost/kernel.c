@@ -20,6 +20,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
 
 #include <rte_common.h>
@@ -28,7 +29,11 @@
 
 #define DEVICE_NODE "/dev/infiniband/uverbs0"
 #define PAGE        4096
+#define MAX_OBJECTS 65536
 
+struct ibv_pd *cost_vendor_pd;
+
+static const struct cost_card *card;
 static char sysfs[PATH_MAX / 2];
 static int device_fd = -1;
 
@@ -84,8 +89,8 @@ remove_sysfs(void)
 	nftw(sysfs, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-void
-cost_kernel_start(void)
+static void
+make_sysfs(void)
 {
 	char abi[16];
 
@@ -93,14 +98,30 @@ cost_kernel_start(void)
 	if (!mkdtemp(sysfs))
 		cost_fail("cannot make %s: %m", sysfs);
 	atexit(remove_sysfs);
-	snprintf(abi, sizeof(abi), "%d", cost_card.abi_version);
+	snprintf(abi, sizeof(abi), "%d", card->abi_version);
 	put_file("infiniband_verbs/abi_version", RTE_STR(IB_USER_VERBS_ABI_VERSION));
 	put_file("infiniband_verbs/uverbs0/ibdev", "card0");
 	put_file("infiniband_verbs/uverbs0/dev", "1:3");
 	put_file("infiniband_verbs/uverbs0/abi_version", abi);
 	put_file("infiniband/card0/node_type", "1: CA");
-	put_file("infiniband/card0/device/modalias", cost_card.modalias);
+	put_file("infiniband/card0/device/modalias", card->modalias);
+	put_file("infiniband/card0/ports/1/gids/0", "fe80:0000:0000:0000:0000:0000:0000:0001");
 	setenv("SYSFS_PATH", sysfs, 1);
+}
+
+void
+cost_open_vendor(const struct cost_card *chosen)
+{
+	struct ibv_context *context;
+	struct ibv_device **list;
+
+	card = chosen;
+	make_sysfs();
+	list = ibv_get_device_list(NULL);
+	context = list && list[0] ? ibv_open_device(list[0]) : NULL;
+	cost_vendor_pd = context ? ibv_alloc_pd(context) : NULL;
+	if (!cost_vendor_pd)
+		cost_fail("libibverbs has no provider for the card; install ibverbs-providers");
 }
 
 /* The core's part of an answer. A request starts with the address of its response. */
@@ -122,7 +143,7 @@ run_command(const struct ib_uverbs_cmd_hdr *header)
 	} else if (response && header->command == IB_USER_VERBS_CMD_QUERY_DEVICE) {
 		struct ib_uverbs_query_device_resp *device = response;
 
-		device->max_mr = device->max_qp = device->max_cq = COST_DEPTH;
+		device->max_mr = device->max_qp = device->max_cq = MAX_OBJECTS;
 		device->phys_port_cnt = 1;
 	} else if (response && header->command == IB_USER_VERBS_CMD_CREATE_CQ) {
 		((struct ib_uverbs_create_cq_resp *)response)->cqe =
@@ -139,7 +160,7 @@ run_command(const struct ib_uverbs_cmd_hdr *header)
 							  asked->max_recv_sge,
 							  asked->max_inline_data};
 	}
-	cost_card.answer(header->command, request, response);
+	card->answer(header->command, request, response);
 	return 0;
 }
 
@@ -164,7 +185,7 @@ void *
 mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset)
 {
 	if (fd >= 0 && fd == device_fd)
-		return cost_card.map(offset, length);
+		return card->map(offset, length);
 	return (void *)syscall(SYS_mmap, address, length, protection, flags, fd, offset);
 }
 

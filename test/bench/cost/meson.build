@@ -11,7 +11,8 @@ cost_cards = {
 cost_ibverbs = dependency('libibverbs', required: false)
 if cost_ibverbs.found() and get_option('b_sanitize') == 'none'
     cost_common = static_library('cost', files('kernel.c', 'main.c', 'ours.c', 'vendor.c'),
-        dependencies: [base_dep, cost_ibverbs],
+        include_directories: '../../unit',
+        dependencies: [pmd_dep, vfio_dep, cost_ibverbs],
     )
     foreach name, deps : cost_cards
         executable('cost_' + name, name + '.c',
@@ -21,6 +22,7 @@ if cost_ibverbs.found() and get_option('b_sanitize') == 'none'
         )
     endforeach
     executable('irdma_sizes', files('irdma_sizes.c', 'irdma_uverbs.c', 'kernel.c'),
+        include_directories: '../../unit',
         dependencies: [rnic_internal_dep, cost_ibverbs, irdma_dep],
         export_dynamic: true,
     )
