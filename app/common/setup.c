@@ -35,10 +35,8 @@ static const struct card {
 	 */
 	const char *firmware_option, *firmware_argument;
 } cards[] = {
-	{"t6", true},
-	{"t5", true},
-	{"e810", true, "--write-ddp", "ddp"},
-	{"infinihost", false},
+	{"t6", true},   {"t5", true},          {"e810", true, "--write-ddp", "ddp"},
+	{"x722", true}, {"infinihost", false},
 };
 
 static const char *const links[] = {"shm", "roce", "iwarp", NULL};

@@ -36,7 +36,7 @@ irdma_await(struct irdma_card *card, uint32_t reg, uint32_t mask, uint32_t value
 			return rnic_hw_fail_absent(&card->hw);
 		if ((seen & mask) == value)
 			return 0;
-		if (card->chip->check(card) < 0)
+		if (irdma_check_registers(card) < 0)
 			return -EIO;
 		if (late)
 			return give_up(card, purpose);
@@ -140,7 +140,7 @@ irdma_run(struct irdma_card *card, enum irdma_cqp_op opcode, struct irdma_comman
 					     : look_in_registers(card, index, tail, &outcome);
 		if (ret > 0)
 			break;
-		ret = ret ?: card->chip->check(card);
+		ret = ret ?: irdma_check_registers(card);
 		if (ret < 0 || late)
 			return ret ?: give_up(card, purpose);
 		rnic_hw_pause(&pause_us);

@@ -6,10 +6,8 @@
 
 #include "irdma.h"
 
-#define MAX_PDS       UINT16_MAX
 #define CCQ_DEPTH     128
 #define MAX_MR_LENGTH (UINT64_C(1) << 45)
-#define OWN_CQS       2 /* the connection manager's */
 
 static int
 make_tables(struct irdma_card *card)
@@ -24,7 +22,7 @@ make_tables(struct irdma_card *card)
 	ret = rnic_qp_table_init(&card->hw.qp_table, 0, qps)
 		?: rnic_ids_init(&card->qp_ids, IRDMA_FIRST_USER_QP_ID, qps - IRDMA_FIRST_USER_QP_ID)
 		?: rnic_ids_init(&card->cq_ids, IRDMA_FIRST_CQ_ID, cqs - IRDMA_FIRST_CQ_ID)
-		?: rnic_ids_init(&card->pd_ids, 1, MAX_PDS)
+		?: rnic_ids_init(&card->pd_ids, 1, card->chip->max_pd_id)
 		?: rnic_slots_init(&card->stags, objects[IRDMA_HMC_IW_MR]);
 	if (ret < 0 || objects[IRDMA_HMC_IW_PBLE] == 0)
 		return ret;
@@ -67,7 +65,7 @@ irdma_engine_start(struct irdma_card *card, int interrupt_fd)
 		?: irdma_hmc_start(card)
 		?: make_tables(card)
 		?: make_ccq(card)
-		?: query_features(card)
+		?: (irdma_is_gen_1(card) ? 0 : query_features(card))
 		?: irdma_events_start(card, interrupt_fd);
 }
 
@@ -105,7 +103,7 @@ irdma_describe(struct irdma_card *card)
 	info->caps |= RNIC_CAP_MR_REBIND | RNIC_CAP_QP_RESET;
 	info->addr = card->net.ip;
 	info->max_qps = card->qp_ids.count;
-	info->max_cqs = card->cq_ids.count - OWN_CQS;
+	info->max_cqs = card->cq_ids.count;
 	info->max_mrs = card->stags.count - 1;
 	info->max_initiator_depth = card->chip->max_initiator_depth;
 	info->max_responder_depth = card->chip->max_responder_depth;

@@ -3,7 +3,6 @@
  * tells of errors (Linux: irdma/hw.c). The control thread reads both.
  */
 
-#include "hw/events.h"
 #include "irdma.h"
 
 #define AE(code, status, words)                              \
@@ -44,6 +43,19 @@ static const struct meaning {
 	AE(ROCE_RSP_LENGTH_ERROR, BAD_RESPONSE, "the response has the wrong length"),
 	AE(LLP_TOO_MANY_RETRIES, RETRY_EXCEEDED, "the peer does not answer"),
 	AE(LLP_TOO_MANY_RNRS, RNR_RETRY_EXCEEDED, "the peer has no receive posted"),
+	AE(DDP_UBE_INVALID_MSN_NO_BUFFER_AVAILABLE, LOCAL_OPERATION,
+	   "it found no receive; iWARP needs one posted beforehand"),
+	AE(DDP_INVALID_MSN_GAP_IN_MSN, BAD_RESPONSE, "a message is out of sequence"),
+	AE(DDP_UBE_INVALID_DDP_VERSION, BAD_RESPONSE, "the peer has another version of DDP"),
+	AE(DDP_UBE_INVALID_MO, BAD_RESPONSE, "a segment has a wrong offset"),
+	AE(DDP_UBE_INVALID_QN, BAD_RESPONSE, "the peer named an unknown DDP queue"),
+	AE(RDMAP_ROE_INVALID_RDMAP_VERSION, BAD_RESPONSE, "the peer has another version of RDMAP"),
+	AE(RDMAP_ROE_UNEXPECTED_OPCODE, BAD_RESPONSE,
+	   "the peer sent an operation that the card lacks"),
+	AE(ROE_INVALID_RDMA_READ_REQUEST, LOCAL_ACCESS, "the QP serves no such READ"),
+	AE(ROE_INVALID_RDMA_WRITE_OR_READ_RESP, BAD_RESPONSE, "the QP expects no such data"),
+	AE(LLP_RECEIVED_MPA_CRC_ERROR, BAD_RESPONSE, "a segment has a wrong CRC"),
+	AE(LLP_SEGMENT_TOO_SMALL, BAD_RESPONSE, "a segment is too short for its headers"),
 	AE(LCE_QP_CATASTROPHIC, FATAL, "the card has lost the QP's state"),
 };
 
@@ -56,22 +68,23 @@ meaning_of(uint32_t code)
 	return (struct meaning){code, RNIC_STATUS_GENERAL, "the card gives no known cause"};
 }
 
-static void
-close_qp(struct irdma_qp *qp, uint64_t event)
+void
+irdma_report_failure(struct irdma_qp *qp, const struct irdma_qp_event *event)
 {
-	uint32_t code = IRDMA_GET(IRDMA_AEQE_AECODE, event);
-	uint32_t source = IRDMA_GET(IRDMA_AEQE_AESRC, event) & ~2U;
+	uint32_t code = event->code;
+	uint32_t source = irdma_event_source(event);
 	struct meaning meaning = meaning_of(code);
 	struct rnic_closure why = {RNIC_EVENT_QP_ERROR, -EIO, meaning.status};
 	const char *what = "a request from the peer";
 
 	if (source == IRDMA_AE_SOURCE_SQ || source == IRDMA_AE_SOURCE_RQ) {
 		bool sends = source == IRDMA_AE_SOURCE_SQ;
-		union irdma_culprit culprit = {.index = IRDMA_GET(IRDMA_AEQE_WQDESCIDX, event),
-					       .code = code,
-					       .status = meaning.status};
+		union irdma_culprit culprit = {
+			.index = IRDMA_GET(IRDMA_AEQE_WQDESCIDX, event->entry),
+			.code = code,
+			.status = meaning.status};
 
-		/* The poll that reads this has first seen the CQE of the flush below. */
+		/* The poll that reads this has first seen the CQE of the flush that follows. */
 		__atomic_store_n(
 			&qp->path.ring[sends ? RNIC_SIDE_SEND : RNIC_SIDE_RECV].culprit.word,
 			culprit.word, __ATOMIC_RELAXED);
@@ -83,7 +96,6 @@ close_qp(struct irdma_qp *qp, uint64_t event)
 	}
 	rnic_report_closed(&qp->path.hw.qp, &why, "%s failed: %s (event 0x%x)", what, meaning.words,
 			   code);
-	irdma_qp_abort(&qp->path.hw);
 }
 
 static void
@@ -107,7 +119,8 @@ take_async_event(struct irdma_card *card, uint64_t cookie, uint64_t event)
 		rnic_hw_fail(&card->hw, "the card has failed (event 0x%x, QP %u); probe it again",
 			     code, num);
 	else if (slot->qp && irdma_qp(&slot->qp->qp)->serial == cookie && !slot->qp->released)
-		close_qp(irdma_qp(&slot->qp->qp), event);
+		card->chip->transport->take_event(irdma_qp(&slot->qp->qp),
+						  &(struct irdma_qp_event){code, event});
 }
 
 void
@@ -171,7 +184,7 @@ interrupted(struct rnic_watch *watch, uint32_t epoll_events __rte_unused)
 	rnic_hw_acknowledge(watch);
 	irdma_take_events(card);
 	if (!card->hw.dead)
-		card->chip->unmask_events(card);
+		irdma_unmask(card, IRDMA_VECTOR_ENGINE);
 }
 
 static struct irdma_command
@@ -187,10 +200,9 @@ int
 irdma_events_start(struct irdma_card *card, int interrupt_fd)
 {
 	uint32_t cqs = card->objects[IRDMA_HMC_IW_CQ];
-	int ret =
-		irdma_ring_alloc(card, &card->ceq, cqs, IRDMA_CEQE_SIZE)
-			?: irdma_ring_alloc(card, &card->aeq, card->objects[IRDMA_HMC_IW_QP] + cqs,
-					    IRDMA_AEQE_SIZE);
+	uint32_t qp_events = card->objects[IRDMA_HMC_IW_QP] * card->chip->transport->events_per_qp;
+	int ret = irdma_ring_alloc(card, &card->ceq, cqs, IRDMA_CEQE_SIZE)
+			  ?: irdma_ring_alloc(card, &card->aeq, qp_events + cqs, IRDMA_AEQE_SIZE);
 	struct irdma_command ceq = queue_command(&card->ceq, IRDMA_CQPSQ_CEQ_CEQSIZE);
 	struct irdma_command aeq = queue_command(&card->aeq, IRDMA_CQPSQ_AEQ_AEQECNT);
 
@@ -204,7 +216,7 @@ irdma_events_start(struct irdma_card *card, int interrupt_fd)
 	if (ret < 0)
 		return ret;
 	card->events = (struct rnic_watch){interrupt_fd, interrupted};
-	card->chip->unmask_events(card);
+	irdma_unmask(card, IRDMA_VECTOR_ENGINE);
 	return rnic_loop_add(card->hw.dev.loop, &card->events, EPOLLIN);
 }
 

@@ -12,6 +12,7 @@
 #define AHS_PER_QP       16
 #define MULTICAST_GROUPS 256        /* we join none; Linux goes no lower */
 #define PAGE_ENTRIES     (1U << 20) /* with page_lists=on */
+#define GEN_1_XF_PER_QP  2048
 #define MAX_SIZE_SHIFT   20
 
 struct plan {
@@ -29,9 +30,12 @@ is_free_list(int object)
 	       object == OBJECT(OOISCFFL);
 }
 
+/* Whether a word of the buffers stands for no object of this chip. */
 static bool
-is_reserved(int word)
+is_reserved(const struct irdma_card *card, int word)
 {
+	if (irdma_is_gen_1(card) && word > OBJECT(TIMER))
+		return word != OBJECT(PBLE);
 	return word == OBJECT(CQ) + 1 || word == OBJECT(PBLE) + 1;
 }
 
@@ -56,7 +60,7 @@ query(struct irdma_card *card, struct plan *plan)
 	for (int object = 0; ret == 0 && object < IRDMA_HMC_WORDS; object++) {
 		uint32_t size = irdma_get(buffer, IRDMA_QUERY_FPM_SIZE(object));
 
-		if (is_reserved(object) || object == OBJECT(APBVT_ENTRY))
+		if (is_reserved(card, object) || object == OBJECT(APBVT_ENTRY))
 			continue;
 		plan->most[object] = irdma_get(buffer, IRDMA_QUERY_FPM_MAX_CNT(object));
 		if (object == OBJECT(PBLE)) {
@@ -90,10 +94,12 @@ ask_at_most(struct plan *plan, enum irdma_hmc_object object, uint32_t count)
 static bool
 plan_for(const struct irdma_card *card, struct plan *plan, uint32_t qps)
 {
+	bool gen_1 = irdma_is_gen_1(card);
 	uint32_t *count = plan->count;
 	uint64_t bytes = IRDMA_HMC_APBVT_SIZE;
 
-	count[OBJECT(QP)] = count[OBJECT(HDR)] = qps;
+	count[OBJECT(QP)] = qps;
+	count[OBJECT(HDR)] = gen_1 ? 0 : qps;
 	ask_at_most(plan, OBJECT(CQ), 2 * qps);
 	ask_at_most(plan, OBJECT(MR), MRS_PER_QP * qps);
 	ask_at_most(plan, OBJECT(FSIAV), AHS_PER_QP * qps);
@@ -102,8 +108,9 @@ plan_for(const struct irdma_card *card, struct plan *plan, uint32_t qps)
 	ask_at_most(plan, OBJECT(PBLE), card->page_lists ? PAGE_ENTRIES : IRDMA_PBLE_PER_PAGE);
 	count[OBJECT(HTE)] = rte_align32pow2(RTE_ALIGN_CEIL(qps + count[OBJECT(FSIMC)], 512)) *
 			     plan->hash_multiplier;
-	count[OBJECT(XF)] = 4 * plan->block[OBJECT(XFFL)] * qps;
-	count[OBJECT(Q1)] = rte_align32pow2(card->chip->max_responder_depth * 2 * qps + 512);
+	count[OBJECT(XF)] = qps * (gen_1 ? GEN_1_XF_PER_QP : 4 * plan->block[OBJECT(XFFL)]);
+	count[OBJECT(Q1)] =
+		rte_align32pow2(card->chip->max_responder_depth * 2 * qps + (gen_1 ? 0 : 512));
 	count[OBJECT(RRF)] = plan->most[OBJECT(RRF)] ? 32 * qps : 0;
 	count[OBJECT(OOISC)] = plan->most[OBJECT(OOISC)] ? 32 * qps : 0;
 	count[OBJECT(TIMER)] = (RTE_ALIGN_CEIL(qps, 512) / 512 + 1) * plan->timer_bucket;
@@ -154,7 +161,7 @@ commit(struct irdma_card *card, const struct plan *plan, uint32_t *first_segment
 		uint64_t base = object == OBJECT(PBLE) ? page_entries : base_of(buffer, object);
 
 		card->objects[object] = RTE_MIN(count, plan->count[object]);
-		if (is_reserved(object) || (count == 0 && object != OBJECT(PBLE)))
+		if (is_reserved(card, object) || (count == 0 && object != OBJECT(PBLE)))
 			continue;
 		start = RTE_MIN(start, RTE_ALIGN_FLOOR(base, IRDMA_HMC_DIRECT_BP_SIZE));
 		end = RTE_MAX(end, base + count * plan->bytes[object]);

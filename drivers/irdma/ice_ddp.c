@@ -124,7 +124,7 @@ lock(struct ice_card *ice)
 	unsigned int pause_us = 0;
 
 	for (;; rnic_hw_pause(&pause_us)) {
-		struct ice_command command = {0};
+		struct irdma_admin_command command = {0};
 		uint32_t status;
 		int ret;
 
@@ -151,13 +151,13 @@ lock(struct ice_card *ice)
 static int
 download(struct ice_card *ice, struct bytes buffers, const char *path)
 {
-	struct ice_command release = {0};
+	struct irdma_admin_command release = {0};
 	int ret = lock(ice);
 
 	if (ret)
 		return ret < 0 ? ret : 0;
 	while (ret == 0 && is_for_card(buffers)) {
-		struct ice_command command = {
+		struct irdma_admin_command command = {
 			.buffer = buffers.start, ICE_PKG_BUF_SIZE, .gives = true};
 
 		skip(&buffers, ICE_PKG_BUF_SIZE);
@@ -180,7 +180,7 @@ static int
 loaded_version(struct ice_card *ice, uint16_t *version)
 {
 	uint8_t list[ICE_PKG_INFO_AT + ICE_PKG_CNT * ICE_PKG_INFO_SIZE] = {0};
-	struct ice_command command = {.buffer = list, .length = sizeof(list)};
+	struct irdma_admin_command command = {.buffer = list, .length = sizeof(list)};
 	int ret = ice_run(ice, ICE_AQC_OPC_GET_PKG_INFO_LIST, &command, "list its DDP packages");
 
 	*version = 0;

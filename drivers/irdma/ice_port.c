@@ -3,28 +3,28 @@
  */
 
 #include "hw/ice_dcb.h"
-#include "hw/ice_lan.h"
 #include "ice.h"
 #include "wire/bytes.h"
 
 #define MAC_ADDRESSES 2
 
-static struct ice_command
+static struct irdma_admin_command
 port_command(const struct ice_card *ice, void *buffer, size_t length)
 {
-	struct ice_command command = {.buffer = buffer, .length = length};
+	struct irdma_admin_command command = {.buffer = buffer, .length = length};
 
 	irdma_put(command.desc, ICE_AQC_LPORT_NUM, ice->port);
 	return command;
 }
 
 int
-ice_read_link(struct ice_card *ice, bool events, bool *up, uint32_t *mbit)
+ice_read_link(struct irdma_card *card, bool events, bool *up, uint32_t *mbit)
 {
+	struct ice_card *ice = ice_card(card);
 	static const uint32_t speeds[] = {10,    100,   1000,  2500,  5000,  10000,
 					  20000, 25000, 40000, 50000, 100000};
 	uint8_t status[ICE_LINK_STATUS_SIZE] = {0};
-	struct ice_command command = port_command(ice, status, sizeof(status));
+	struct irdma_admin_command command = port_command(ice, status, sizeof(status));
 	int ret;
 
 	irdma_put(command.desc, ICE_AQC_LSE, events ? ICE_AQ_LSE_ENA : ICE_AQ_LSE_DIS);
@@ -37,27 +37,11 @@ ice_read_link(struct ice_card *ice, bool events, bool *up, uint32_t *mbit)
 	return ret;
 }
 
-int
-ice_update_link(struct ice_card *ice)
-{
-	struct rnic_dev *dev = &ice_common(ice)->hw.dev;
-	bool was_up = dev->info.link_up, up;
-	uint32_t mbit;
-	int ret = ice_read_link(ice, true, &up, &mbit);
-
-	if (ret < 0)
-		return ret;
-	rnic_report_link(dev, up, mbit);
-	if (up && !was_up)
-		rnic_neigh_announce(ice->roce.neigh);
-	return 0;
-}
-
 static int
 read_address(struct ice_card *ice)
 {
 	uint8_t list[MAC_ADDRESSES][ICE_MAN_MAC_SIZE] = {0};
-	struct ice_command command = {.buffer = list, .length = sizeof(list)};
+	struct irdma_admin_command command = {.buffer = list, .length = sizeof(list)};
 	int ret = ice_run(ice, ICE_AQC_OPC_MANAGE_MAC_READ, &command, "tell its MAC address");
 
 	for (size_t i = 0; ret == 0 && i < RTE_DIM(list); i++) {
@@ -77,7 +61,7 @@ read_address(struct ice_card *ice)
 static int
 allow_long_frames(struct ice_card *ice)
 {
-	struct ice_command command = {0};
+	struct irdma_admin_command command = {0};
 
 	irdma_put(command.desc, ICE_AQC_MAC_MAX_FRAME_SIZE, ICE_MAX_FRAME_SIZE);
 	irdma_put(command.desc, ICE_AQC_MAC_TX_TMR_VALUE, ice_read(ice, PRTMAC_LINK_PAUSE_QUANTA));
@@ -92,13 +76,13 @@ ice_port_query(struct ice_card *ice)
 	struct rnic_dev_info *info = &ice_common(ice)->hw.dev.info;
 	bool up;
 
-	return ice_read_link(ice, false, &up, &info->link_mbit) ?: read_address(ice) ?: allow_long_frames(ice);
+	return ice_read_link(ice_common(ice), false, &up, &info->link_mbit) ?: read_address(ice) ?: allow_long_frames(ice);
 }
 
 static int
 read_phy(struct ice_card *ice, uint32_t mode, uint8_t phy[ICE_PHY_CAPS_SIZE])
 {
-	struct ice_command command = port_command(ice, phy, ICE_PHY_CAPS_SIZE);
+	struct irdma_admin_command command = port_command(ice, phy, ICE_PHY_CAPS_SIZE);
 
 	irdma_put(command.desc, ICE_AQC_PHY_REPORT_MODE, mode);
 	return ice_try(ice, ICE_AQC_OPC_GET_PHY_CAPS, &command, "describe its PHY");
@@ -112,7 +96,7 @@ static int
 enable_phy(struct ice_card *ice)
 {
 	uint8_t phy[ICE_PHY_CAPS_SIZE] = {0};
-	struct ice_command command = port_command(ice, phy, ICE_PHY_CFG_SIZE);
+	struct irdma_admin_command command = port_command(ice, phy, ICE_PHY_CFG_SIZE);
 	int ret = read_phy(ice, ICE_REPORT_ACTIVE_CFG, phy);
 
 	if (ret == 0 && irdma_get(phy, ICE_PHY_EN_LINK))
@@ -128,7 +112,7 @@ enable_phy(struct ice_card *ice)
 
 /* Appends a TLV to a zeroed MIB, and returns where its `length` bytes go. */
 static uint8_t *
-add_tlv(struct ice_command *mib, uint32_t kind, size_t length)
+add_tlv(struct irdma_admin_command *mib, uint32_t kind, size_t length)
 {
 	uint8_t *tlv = RTE_PTR_ADD(mib->buffer, mib->length);
 
@@ -140,7 +124,7 @@ add_tlv(struct ice_command *mib, uint32_t kind, size_t length)
 
 /* Every priority stays in traffic class 0, which has all of the bandwidth. */
 static void
-add_bandwidth_tlv(struct ice_command *mib, uint32_t kind)
+add_bandwidth_tlv(struct irdma_admin_command *mib, uint32_t kind)
 {
 	uint8_t *body = add_tlv(mib, kind, ICE_ETS_TLV_SIZE);
 
@@ -149,7 +133,7 @@ add_bandwidth_tlv(struct ice_command *mib, uint32_t kind)
 }
 
 static void
-build_mib(const struct ice_card *ice, bool by_dscp, struct ice_command *mib)
+build_mib(const struct ice_card *ice, bool by_dscp, struct irdma_admin_command *mib)
 {
 	uint8_t *pfc;
 
@@ -176,7 +160,7 @@ start_flow_control(struct ice_card *ice)
 	bool by_dscp = ice_common(ice)->net.vlan == 0;
 	uint32_t wanted = by_dscp ? ICE_PFC_DSCP_BASED : ICE_PFC_VLAN_BASED;
 	uint8_t tlvs[ICE_LLDPDU_SIZE] = {0};
-	struct ice_command stop = {0}, mode = {0}, mib = {.buffer = tlvs, .gives = true};
+	struct irdma_admin_command stop = {0}, mode = {0}, mib = {.buffer = tlvs, .gives = true};
 	int ret;
 
 	/* The firmware's LLDP agent would set DCB as the switch says. It may be off already. */
@@ -198,7 +182,7 @@ start_flow_control(struct ice_card *ice)
 int
 ice_port_start(struct ice_card *ice)
 {
-	struct ice_command mask = port_command(ice, NULL, 0);
+	struct irdma_admin_command mask = port_command(ice, NULL, 0);
 
 	irdma_put(mask.desc, ICE_AQC_EVENT_MASK, ~ICE_AQ_LINK_EVENT_UPDOWN);
 	return (ice->pfc == ICE_NO_PFC ? 0 : start_flow_control(ice))

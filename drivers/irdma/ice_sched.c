@@ -19,7 +19,7 @@ static int
 delete_node(struct ice_card *ice, const uint8_t *node)
 {
 	uint8_t group[ICE_GROUP_SIZE + sizeof(uint32_t)] = {0};
-	struct ice_command command = {.buffer = group, sizeof(group), .gives = true};
+	struct irdma_admin_command command = {.buffer = group, sizeof(group), .gives = true};
 
 	irdma_put(command.desc, ICE_AQC_NUM_ELEM_REQ, 1);
 	irdma_put(group, ICE_GROUP_PARENT_TEID, irdma_get(node - ICE_NODE_SIZE, ICE_NODE_TEID));
@@ -32,7 +32,7 @@ static int
 count_layers(struct ice_card *ice)
 {
 	uint8_t resources[(1 + ICE_SCHED_MAX_LAYERS) * ICE_SCHED_RES_ENTRY_SIZE] = {0};
-	struct ice_command command = {.buffer = resources, .length = sizeof(resources)};
+	struct irdma_admin_command command = {.buffer = resources, .length = sizeof(resources)};
 	int ret = ice_run(ice, ICE_AQC_OPC_QUERY_SCHED_RES, &command, "describe its scheduler");
 
 	ice->layers = irdma_get(resources, ICE_SCHED_LOGICAL_LEVELS);
@@ -44,7 +44,7 @@ int
 ice_sched_query(struct ice_card *ice)
 {
 	uint8_t branch[ICE_AQ_MAX_BUF_LEN] = {0};
-	struct ice_command command = {.buffer = branch, .length = sizeof(branch)};
+	struct irdma_admin_command command = {.buffer = branch, .length = sizeof(branch)};
 	const uint8_t *nodes = branch + ICE_GROUP_SIZE;
 	size_t count;
 	int ret;
@@ -77,7 +77,8 @@ add_entry(struct ice_card *ice, enum ice_adminq_opc opcode, uint32_t parent, con
 	  size_t size, uint32_t *id)
 {
 	uint8_t group[ICE_GROUP_SIZE + ICE_TXQ_SIZE] = {0};
-	struct ice_command command = {.buffer = group, ICE_GROUP_SIZE + size, .gives = true};
+	struct irdma_admin_command command = {
+		.buffer = group, ICE_GROUP_SIZE + size, .gives = true};
 	uint8_t *element = group + ICE_GROUP_SIZE + size - ICE_ELEM_SIZE;
 	int ret;
 
@@ -139,7 +140,7 @@ void
 ice_sched_remove_leaf(struct ice_card *ice, struct ice_leaf *leaf)
 {
 	uint8_t item[ICE_Q_DIS_IDS_AT + sizeof(uint16_t)] = {0};
-	struct ice_command command = {.buffer = item, sizeof(item), .gives = true};
+	struct irdma_admin_command command = {.buffer = item, sizeof(item), .gives = true};
 
 	if (!leaf->added)
 		return;
@@ -186,9 +187,9 @@ ice_sched_add_rdma(struct ice_card *ice)
 				"add to its scheduler");
 		if (ret < 0)
 			return ret;
-		ice->roce.qset_handle = (uint16_t)command.result;
+		ice_common(ice)->qset_handle = (uint16_t)command.result;
 	}
-	irdma_put(qset, ICE_LEAF_ID, ice->roce.qset_handle);
+	irdma_put(qset, ICE_LEAF_ID, ice_common(ice)->qset_handle);
 	command = work_node_command(ice, WORK_LEAF, IRDMA_MODIFY_NODE);
 	return ice_sched_add_leaf(ice, &ice->qset, qset, sizeof(qset))
 		       ?: irdma_run(ice_common(ice), IRDMA_CQP_OP_WORK_SCHED_NODE, &command,

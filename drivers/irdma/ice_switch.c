@@ -12,7 +12,7 @@ int
 ice_switch_query(struct ice_card *ice)
 {
 	uint8_t elements[SW_CFG_BUFFER] = {0};
-	struct ice_command command = {.buffer = elements, .length = sizeof(elements)};
+	struct irdma_admin_command command = {.buffer = elements, .length = sizeof(elements)};
 	int ret = ice_run(ice, ICE_AQC_OPC_GET_SW_CFG, &command, "describe its switch");
 	uint64_t count = RTE_MIN(irdma_get(command.desc, ICE_AQC_SW_CFG_NUM_ELEMS),
 				 sizeof(elements) / ICE_SW_CFG_SIZE);
@@ -33,8 +33,9 @@ int
 ice_vsi_create(struct ice_card *ice)
 {
 	uint8_t properties[ICE_VSI_PROPS_SIZE] = {0};
-	struct ice_command command = {.buffer = properties, sizeof(properties), .gives = true};
-	int ret = ice_run(ice, ICE_AQC_OPC_SET_PORT_PARAMS, &(struct ice_command){0},
+	struct irdma_admin_command command = {
+		.buffer = properties, sizeof(properties), .gives = true};
+	int ret = ice_run(ice, ICE_AQC_OPC_SET_PORT_PARAMS, &(struct irdma_admin_command){0},
 			  "set up its port");
 
 	irdma_put(command.desc, ICE_AQC_VSI_TYPE, ICE_AQ_VSI_TYPE_PF);
@@ -61,7 +62,7 @@ static int
 add_mac_rule(struct ice_card *ice, const uint8_t mac[RNIC_MAC_SIZE])
 {
 	uint8_t rule[ICE_RULE_HDR_AT + ICE_DUMMY_ETH_HDR_LEN] = {0};
-	struct ice_command command = {.buffer = rule, sizeof(rule), .gives = true};
+	struct irdma_admin_command command = {.buffer = rule, sizeof(rule), .gives = true};
 	/* Only its destination counts. The rest is that of Linux's sample. */
 	struct rnic_eth sample = {.src = {2}, .type = RNIC_ETH_TYPE_VLAN};
 	uint32_t vsi = ice_common(ice)->vsi;
@@ -90,10 +91,10 @@ ice_vsi_add_filters(struct ice_card *ice)
 	return add_mac_rule(ice, card->hw.dev.info.mac) ?: add_mac_rule(ice, group);
 }
 
-static struct ice_command
+static struct irdma_admin_command
 vsi_command(struct ice_card *ice)
 {
-	struct ice_command command = {0};
+	struct irdma_admin_command command = {0};
 
 	irdma_put(command.desc, ICE_AQC_VSI_NUM, ice_common(ice)->vsi);
 	irdma_put(command.desc, ICE_AQC_VSI_IS_VALID, 1);
@@ -101,10 +102,11 @@ vsi_command(struct ice_card *ice)
 }
 
 int
-ice_vsi_admit_rdma(struct ice_card *ice)
+ice_vsi_admit_rdma(struct irdma_card *card)
 {
+	struct ice_card *ice = ice_card(card);
 	uint8_t properties[ICE_VSI_PROPS_SIZE] = {0};
-	struct ice_command command = vsi_command(ice);
+	struct irdma_admin_command command = vsi_command(ice);
 
 	command.buffer = properties;
 	command.length = sizeof(properties);
@@ -118,7 +120,7 @@ ice_vsi_admit_rdma(struct ice_card *ice)
 void
 ice_vsi_destroy(struct ice_card *ice)
 {
-	struct ice_command command = vsi_command(ice);
+	struct irdma_admin_command command = vsi_command(ice);
 
 	if (ice->has_vsi)
 		ice_undo(ice, ICE_AQC_OPC_FREE_VSI, &command, "free a VSI");

@@ -2,7 +2,6 @@
  * Making, stopping and destroying CQs and QPs (Linux: irdma/verbs.c, ctrl.c).
  */
 
-#include "hw/qpc.h"
 #include "irdma.h"
 
 static struct irdma_doorbells
@@ -70,40 +69,21 @@ irdma_cq_create(struct rnic_cq *base)
 }
 
 void
-irdma_cq_destroy(struct rnic_cq *base)
+irdma_cq_destroy_numbered(struct irdma_cq *cq)
 {
-	struct irdma_card *card = irdma_card(base->dev);
-	struct irdma_cq *cq = irdma_cq(base);
+	struct irdma_card *card = irdma_card(cq->path.hw.cq.dev);
 	struct irdma_command command = cq_command(card, cq);
 
 	card->cqs[cq->path.id] = NULL;
 	irdma_insist(card, IRDMA_CQP_OP_DESTROY_CQ, &command, "destroy a CQ");
-	rnic_dma_free(base->dev, &cq->dma);
-	rnic_ids_give(&card->cq_ids, cq->path.id);
+	rnic_dma_free(&card->hw.dev, &cq->dma);
 }
 
-static size_t
-context_offset(const struct irdma_qp *qp)
+void
+irdma_cq_destroy(struct rnic_cq *base)
 {
-	return RTE_ALIGN_CEIL(qp->layout.bytes, IRDMA_QP_CTX_SIZE);
-}
-
-void *
-irdma_qp_context(const struct irdma_qp *qp)
-{
-	return RTE_PTR_ADD(qp->dma.addr, context_offset(qp));
-}
-
-struct irdma_command
-irdma_qp_command(const struct irdma_qp *qp)
-{
-	struct irdma_command command = {0};
-
-	irdma_put(&command, IRDMA_CQPSQ_QP_QPID, qp->path.hw.qp.num);
-	irdma_put(&command, IRDMA_CQPSQ_QP_QPTYPE, qp->type);
-	irdma_put(&command, IRDMA_CQPSQ_QP_QPCTX, qp->dma.iova + context_offset(qp));
-	irdma_put(&command, IRDMA_CQPSQ_QP_DBSHADOWADDR, qp->dma.iova + qp->layout.shadow_offset);
-	return command;
+	irdma_cq_destroy_numbered(irdma_cq(base));
+	rnic_ids_give(&irdma_card(base->dev)->cq_ids, irdma_cq(base)->path.id);
 }
 
 int
@@ -118,12 +98,13 @@ irdma_qp_create_numbered(struct irdma_qp *qp)
 		return IRDMA_FAIL(card, EINVAL, "the QP's queues are too large for the card");
 	qp->serial = ++card->qps_made;
 	ret = rnic_hw_qp_init(&qp->path.hw)
-		      ?: rnic_dma_alloc(base->dev, context_offset(qp) + IRDMA_QP_CTX_SIZE, 0,
-					&qp->dma);
+		      ?: rnic_dma_alloc(base->dev,
+					irdma_qp_buffer(qp) + card->chip->transport->qp_buffer_size,
+					0, &qp->dma);
 	if (ret == 0) {
 		irdma_qp_start(&qp->path, &qp->layout, qp->dma.addr, &doorbells);
 		rnic_hw_qp_publish(&qp->path.hw, &card->hw.qp_table);
-		ret = card->chip->create_qp(qp);
+		ret = card->chip->transport->create_qp(qp);
 	}
 	if (ret < 0)
 		irdma_qp_destroy_numbered(qp);
@@ -144,7 +125,7 @@ irdma_qp_destroy_numbered(struct irdma_qp *qp)
 	/* Only then is it the CQs' owner who calls. */
 	if (qp->path.hw.released)
 		irdma_qp_stop(&qp->path);
-	card->chip->forget_qp(qp);
+	card->chip->transport->forget_qp(qp);
 	rnic_dma_free(&card->hw.dev, &qp->dma);
 	rnic_hw_qp_fini(&qp->path.hw, &card->hw.qp_table);
 }
@@ -179,7 +160,7 @@ irdma_qp_abort(struct rnic_hw_qp *hw)
 
 	if (hw->released)
 		return;
-	if (card->chip->halt_qp(irdma_qp(&hw->qp)) < 0 && !card->hw.dead)
+	if (card->chip->transport->halt_qp(irdma_qp(&hw->qp)) < 0 && !card->hw.dead)
 		rnic_hw_fail(&card->hw, "the card refused to stop a QP; probe the device again");
 	irdma_put(&flush, IRDMA_CQPSQ_QP_QPID, hw->qp.num);
 	irdma_put(&flush, IRDMA_CQPSQ_FWQE_FLUSHSQ, 1);
@@ -191,22 +172,4 @@ irdma_qp_abort(struct rnic_hw_qp *hw)
 	irdma_put(&flush, IRDMA_CQPSQ_FWQE_RQMNERR, IRDMA_FLUSH_GENERAL_ERR);
 	irdma_insist(card, IRDMA_CQP_OP_FLUSH_WQES, &flush, "flush a QP");
 	rnic_hw_qp_release(hw);
-}
-
-/* A success means that the peer has acknowledged, so there is nothing to wait for. */
-void
-irdma_qp_disconnect(struct rnic_qp *qp)
-{
-	/* A failure that came first is the better reason. */
-	irdma_take_async_events(irdma_card(qp->dev));
-	rnic_report_closed(qp, &(struct rnic_closure){RNIC_EVENT_DISCONNECTED},
-			   "this end disconnected");
-	irdma_qp_abort(&irdma_qp(qp)->path.hw);
-}
-
-int
-irdma_qp_drain(struct rnic_qp *qp, uint64_t deadline __rte_unused)
-{
-	irdma_qp_abort(&irdma_qp(qp)->path.hw);
-	return 0;
 }

@@ -4,8 +4,6 @@
 
 #include "roce.h"
 
-#include <stdlib.h>
-
 #include "base/addr.h"
 
 static int
@@ -74,7 +72,7 @@ connect_endpoint(struct rnic_qp *qp, const struct rnic_endpoint *peer,
 	const struct irdma_roce *roce = irdma_roce(qp->dev);
 	struct rnic_ib_agreement agreed;
 
-	return rnic_roce_agree_out_of_band(qp, roce->neigh, &roce->path, peer, param, &agreed)
+	return rnic_roce_agree_out_of_band(qp, roce->card.neigh, &roce->path, peer, param, &agreed)
 		       ?: irdma_roce_start_receiving(qp, &agreed);
 }
 
@@ -98,7 +96,7 @@ create_ah(struct rnic_ah *base)
 	struct irdma_roce *roce = irdma_roce(dev);
 
 	ah->path = roce->path;
-	return rnic_roce_find_path(dev, roce->neigh, base->peer.gid, &ah->path)
+	return rnic_roce_find_path(dev, roce->card.neigh, base->peer.gid, &ah->path)
 		       ?: irdma_ah_open(roce, ah);
 }
 
@@ -112,31 +110,45 @@ static void
 close_device(struct rnic_dev *dev)
 {
 	rnic_ibcm_linger(irdma_roce(dev)->cm, dev);
-	irdma_card(dev)->chip->tear_down(irdma_card(dev));
+	irdma_tear_down(irdma_card(dev));
 }
 
-const struct rnic_dev_ops irdma_roce_ops = {
-	.pd_size = sizeof(struct irdma_pd),
-	.region_size = sizeof(struct irdma_region),
-	.cq_size = sizeof(struct irdma_cq),
+static void
+list_counters(struct rnic_dev *dev, struct rnic_counter_list *list)
+{
+	const struct irdma_roce *roce = irdma_roce(dev);
+
+	irdma_list_counters(dev, list);
+	rnic_counter_add(list, "mads_sent", roce->mads_sent);
+	rnic_counter_add(list, "mads_received", roce->mads_received);
+	rnic_counter_add(list, "mads_dropped", roce->mads_dropped);
+}
+
+/* A success means that the peer has acknowledged, so there is nothing to wait for. */
+static void
+disconnect_qp(struct rnic_qp *qp)
+{
+	/* A failure that came first is the better reason. */
+	irdma_take_async_events(irdma_card(qp->dev));
+	connection_ended(qp, &(struct rnic_closure){RNIC_EVENT_DISCONNECTED},
+			 "this end disconnected");
+}
+
+static int
+drain_qp(struct rnic_qp *qp, uint64_t deadline __rte_unused)
+{
+	irdma_qp_abort(&irdma_qp(qp)->path.hw);
+	return 0;
+}
+
+static const struct rnic_dev_ops ops = {
+	IRDMA_COMMON_OPS,
 	.qp_size = sizeof(struct irdma_roce_qp),
 	.ah_size = sizeof(struct irdma_roce_ah),
 	.close = close_device,
-	.dev_counters = irdma_list_counters,
-	.pd_create = irdma_pd_create,
-	.pd_destroy = irdma_pd_destroy,
-	.mr_reg = irdma_mr_reg,
-	.mr_dereg = irdma_mr_dereg,
-	.mr_rebind = irdma_mr_rebind,
-	.cq_create = irdma_cq_create,
-	.cq_destroy = irdma_cq_destroy,
-	.cq_arm = irdma_cq_arm,
-	.qp_create = irdma_qp_create,
-	.qp_disconnect = irdma_qp_disconnect,
-	.qp_drain = irdma_qp_drain,
-	.qp_destroy = irdma_qp_destroy,
-	.qp_stats = rnic_hw_qp_stats,
-	.qp_dump = irdma_dump_rings,
+	.dev_counters = list_counters,
+	.qp_disconnect = disconnect_qp,
+	.qp_drain = drain_qp,
 	.listen = start_listening,
 	.unlisten = stop_listening,
 	.connect = connect_qp,
@@ -158,6 +170,7 @@ describe(struct irdma_roce *roce)
 	bool ipv4 = rnic_addr_is_ipv4(&card->net.ip);
 
 	irdma_describe(card);
+	info->max_cqs -= RTE_DIM(roce->gsi.cq);
 	info->transport = RNIC_TRANSPORT_ROCE;
 	info->caps |= RNIC_CAP_UD | RNIC_CAP_CONNECT | RNIC_CAP_CONNECT_ENDPOINT |
 		      RNIC_CAP_RNR_RETRY | (ipv4 ? 0 : RNIC_CAP_IPV6);
@@ -165,36 +178,46 @@ describe(struct irdma_roce *roce)
 	info->max_private_data = RNIC_IBCM_REQ_PRIVATE;
 }
 
-int
-irdma_roce_start(struct irdma_roce *roce, void (*send_frame)(void *, const void *, size_t))
+static int
+start(struct irdma_card *card)
 {
-	struct irdma_card *card = &roce->card;
-	const struct rnic_dev_info *info = &card->hw.dev.info;
-	struct rnic_cm_clock clock = {.loop = card->hw.dev.loop};
-	struct rnic_neigh_conf neigh = {card->net, {0}, clock, send_frame, roce};
-	uint32_t neighbours = card->objects[IRDMA_HMC_IW_ARP],
-		 ahs = card->objects[IRDMA_HMC_IW_FSIAV];
+	struct irdma_roce *roce = irdma_roce(&card->hw.dev);
+	uint32_t ahs = card->objects[IRDMA_HMC_IW_FSIAV];
+	struct rnic_ibcm_conf cm = {&cm_ops, roce, {card->hw.dev.loop}, card->neigh};
 
-	if (neighbours == 0 || ahs <= 1)
-		return IRDMA_FAIL(card, EIO, "the card grants no room for the addresses of peers");
+	if (ahs <= 1)
+		return IRDMA_FAIL(card, EIO, "the card grants no room for address handles");
 	describe(roce);
-	memcpy(neigh.mac, info->mac, sizeof(neigh.mac));
-	roce->path = rnic_roce_own_path(&card->net, info->mac);
-	roce->arp = calloc(neighbours, sizeof(*roce->arp));
-	if (!roce->arp)
-		return IRDMA_FAIL(card, ENOMEM, "no memory for a table of neighbours");
-	return rnic_ids_init(&roce->ah_ids, 1, ahs - 1)
-		?: rnic_neigh_create(&neigh, &roce->neigh)
-		?: rnic_ibcm_create(&(struct rnic_ibcm_conf){&cm_ops, roce, clock, roce->neigh, roce->path, info->mtu}, &roce->cm)
-		?: irdma_gsi_start(roce);
+	cm.path = roce->path = rnic_roce_own_path(&card->net, card->hw.dev.info.mac);
+	cm.mtu = card->hw.dev.info.mtu;
+	return rnic_ids_init(&roce->ah_ids, 1, ahs - 1) ?: rnic_ibcm_create(&cm, &roce->cm) ?: irdma_gsi_start(roce);
 }
 
-void
-irdma_roce_stop(struct irdma_roce *roce)
+static void
+stop(struct irdma_card *card)
 {
+	struct irdma_roce *roce = irdma_roce(&card->hw.dev);
+
 	rnic_ibcm_destroy(roce->cm);
-	rnic_neigh_destroy(roce->neigh);
 	irdma_gsi_stop(roce);
 	rnic_ids_fini(&roce->ah_ids);
-	free(roce->arp);
 }
+
+/* Every event that gets here is an error. */
+static void
+take_event(struct irdma_qp *qp, const struct irdma_qp_event *event)
+{
+	irdma_report_failure(qp, event);
+	irdma_qp_abort(&qp->path.hw);
+}
+
+const struct irdma_transport irdma_roce_transport = {
+	.ops = &ops,
+	.events_per_qp = 1,
+	.start = start,
+	.stop = stop,
+	.create_qp = irdma_roce_create_qp,
+	.halt_qp = irdma_roce_halt_qp,
+	.forget_qp = irdma_roce_forget_qp,
+	.take_event = take_event,
+};

@@ -5,6 +5,7 @@
 #ifndef IRDMA_ROCE_H
 #define IRDMA_ROCE_H
 
+#include "cm/ibcm.h"
 #include "irdma.h"
 
 #define IRDMA_MADS_UNDER_WAY 64
@@ -41,17 +42,11 @@ struct irdma_gsi {
 struct irdma_roce {
 	struct irdma_card card;
 	bool dcqcn;
-	uint32_t qset_handle;
 	struct rnic_ib_path path; /* our end of every path */
-	struct rnic_neigh *neigh;
 	struct rnic_ibcm *cm;
 	struct irdma_gsi gsi;
 	struct rnic_ids ah_ids;
-	struct irdma_arp_entry {
-		uint8_t mac[RNIC_MAC_SIZE];
-		uint32_t users;
-	} * arp;
-	uint32_t arp_count; /* entries that have ever been used */
+	uint64_t mads_sent, mads_received, mads_dropped;
 };
 
 static inline struct irdma_roce *
@@ -66,10 +61,7 @@ irdma_roce_qp(struct rnic_qp *qp)
 	return container_of(qp, struct irdma_roce_qp, qp.path.hw.qp);
 }
 
-/* roce.c. `send_frame` carries the frames that find neighbours, and gets `roce` as its argument. */
-int irdma_roce_start(struct irdma_roce *roce, void (*send_frame)(void *, const void *, size_t));
-void irdma_roce_stop(struct irdma_roce *roce);
-extern const struct rnic_dev_ops irdma_roce_ops;
+extern const struct irdma_transport irdma_roce_transport;
 
 /* roce_qp.c */
 int irdma_roce_create_qp(struct irdma_qp *common);
@@ -80,11 +72,7 @@ int irdma_roce_start_receiving(struct rnic_qp *base, const struct rnic_ib_agreem
 int irdma_roce_start_sending(struct rnic_qp *qp);
 int irdma_roce_set_qkey(struct rnic_qp *base, uint32_t qkey);
 
-/* roce_address.c */
-int irdma_arp_take(struct irdma_roce *roce, const uint8_t mac[RNIC_MAC_SIZE], uint32_t *index);
-void irdma_arp_give(struct irdma_roce *roce, uint32_t index);
-/* Writes an IP address as the card's descriptors hold it. */
-void irdma_put_ip(void *descriptor, size_t offset, const struct rnic_addr *addr);
+/* roce_ah.c */
 /* Gives the card a handle whose `path` and domain are set. */
 int irdma_ah_open(struct irdma_roce *roce, struct irdma_roce_ah *ah);
 /* Does nothing to a handle that is not open. */

@@ -78,9 +78,9 @@ take_mads(struct irdma_card *card)
 		/* A peer that refuses a request disconnects next, and the refusal says more. */
 		irdma_take_async_events(card);
 		if (take_mad(roce, &wc))
-			card->counters.mads_received++;
+			roce->mads_received++;
 		else
-			card->counters.mads_dropped++;
+			roce->mads_dropped++;
 		post_receive(&roce->gsi, wc.id);
 	}
 }
@@ -130,7 +130,7 @@ irdma_send_mad(void *arg, const struct rnic_ib_path *path, const uint8_t mad[RNI
 
 	if (roce->card.hw.dead || !find_free_slot(gsi, &slot) ||
 	    address_slot(roce, &gsi->ahs[slot], path) < 0) {
-		roce->card.counters.mads_dropped++;
+		roce->mads_dropped++;
 		return;
 	}
 	offset = SENDS_AT + (size_t)slot * RNIC_MAD_SIZE;
@@ -139,7 +139,7 @@ irdma_send_mad(void *arg, const struct rnic_ib_path *path, const uint8_t mad[RNI
 	rnic_wr_set_ud(&wr, &gsi->ahs[slot].address.ah, RNIC_IB_QP_GSI, RNIC_IB_GSI_QKEY);
 	if (qp_of(gsi)->connected_send(qp_of(gsi), &wr, 1)) {
 		gsi->busy_slots |= RTE_BIT64(slot);
-		roce->card.counters.mads_sent++;
+		roce->mads_sent++;
 	}
 }
 

@@ -14,44 +14,6 @@
 #define FIRST_RETRIES     2 /* until a connection says */
 #define LIMIT_SEQUENCE    0xffff
 
-static uint32_t
-size_code(const struct irdma_ring_size *size)
-{
-	return rte_log2_u32(size->quanta / IRDMA_WQ_QUANTA(0));
-}
-
-static enum irdma_ird_size
-responder_code(uint32_t depth)
-{
-	static const uint32_t served[] = {2, 8, 32, 64};
-	enum irdma_ird_size code = IRDMA_IRD_HW_SIZE_4;
-
-	while (code < IRDMA_IRD_HW_SIZE_256 && depth > served[code])
-		code++;
-	return code;
-}
-
-static void
-put_queues(void *context, const struct irdma_roce *roce, const struct irdma_qp *qp)
-{
-	const struct rnic_qp *base = &qp->path.hw.qp;
-	const struct irdma_qp_layout *layout = &qp->layout;
-	bool is_gsi = base->num == RNIC_IB_QP_GSI;
-
-	irdma_put(context, IRDMAQPC_SQADDR, qp->dma.iova);
-	irdma_put(context, IRDMAQPC_RQADDR, qp->dma.iova + layout->rq_offset);
-	irdma_put(context, IRDMAQPC_SQSIZE, size_code(&layout->ring[RNIC_SIDE_SEND]));
-	irdma_put(context, IRDMAQPC_RQSIZE, size_code(&layout->ring[RNIC_SIDE_RECV]));
-	irdma_put(context, IRDMAQPC_RQWQESIZE, layout->ring[RNIC_SIDE_RECV].shift);
-	irdma_put(context, IRDMAQPC_TXCQNUM, irdma_cq(base->conf.cq)->path.id);
-	irdma_put(context, IRDMAQPC_RXCQNUM, irdma_cq(base->conf.recv_cq)->path.id);
-	irdma_put(context, IRDMAQPC_PDIDX, irdma_pd_id(base->pd));
-	irdma_put(context, IRDMAQPC_QPCOMPCTX, qp->serial);
-	irdma_put(context, IRDMAQPC_QSHANDLE, roce->qset_handle);
-	irdma_put(context, IRDMAQPC_PRIVEN, is_gsi);
-	irdma_put(context, IRDMAQPC_UDPRIVCQENABLE, is_gsi);
-}
-
 static void
 put_path(void *context, const struct irdma_roce *roce, const struct irdma_roce_qp *qp)
 {
@@ -82,7 +44,6 @@ static void
 put_transport(void *context, const struct irdma_roce_qp *qp)
 {
 	const struct rnic_ib_agreement *agreed = &qp->agreed;
-	union irdma_culprit receive = qp->qp.path.ring[RNIC_SIDE_RECV].culprit;
 
 	irdma_put(context, IRDMAQPC_QKEY, qp->qkey);
 	irdma_put(context, IRDMAQPC_DESTQP, agreed->peer_qp_num);
@@ -96,38 +57,21 @@ put_transport(void *context, const struct irdma_roce_qp *qp)
 	irdma_put(context, IRDMAQPC_RTOMIN, MIN_TIMEOUT);
 	irdma_put(context, IRDMAQPC_REXMIT_THRESH, agreed->retry_count);
 	irdma_put(context, IRDMAQPC_RNRNAK_THRESH, agreed->rnr_retry);
-	/* Linux never gives 0. The library refuses READs then. */
-	irdma_put(context, IRDMAQPC_ORDSIZE, RTE_MAX(agreed->initiator_depth, 1U));
-	irdma_put(context, IRDMAQPC_IRDSIZE, responder_code(agreed->responder_depth));
-	irdma_put(context, IRDMAQPC_RDOK, agreed->responder_depth != 0);
-	irdma_put(context, IRDMAQPC_WRRDRSPOK, 1);
-	irdma_put(context, IRDMAQPC_ERR_RQ_IDX_VALID, receive.word != 0);
-	irdma_put(context, IRDMAQPC_ERR_RQ_IDX, receive.index);
+	irdma_put_read_depths(context, agreed->initiator_depth, agreed->responder_depth);
 }
 
-/* The first state, idle, makes the QP. */
 static int
 enter(struct irdma_roce_qp *qp, enum irdma_qp_state state, const char *purpose)
 {
-	struct irdma_roce *roce = irdma_roce(qp->qp.path.hw.qp.dev);
+	const struct rnic_qp *base = &qp->qp.path.hw.qp;
 	struct irdma_command command = irdma_qp_command(&qp->qp);
-	void *context = memset(irdma_qp_context(&qp->qp), 0, IRDMA_QP_CTX_SIZE);
-	bool makes = state == IRDMA_QP_STATE_IDLE, stops = state == IRDMA_QP_STATE_ERROR;
-	int ret;
+	void *context = irdma_begin_context(&qp->qp);
 
-	put_queues(context, roce, &qp->qp);
-	put_path(context, roce, qp);
+	irdma_put(context, IRDMAQPC_PRIVEN, base->num == RNIC_IB_QP_GSI);
+	irdma_put(context, IRDMAQPC_UDPRIVCQENABLE, base->num == RNIC_IB_QP_GSI);
+	put_path(context, irdma_roce(base->dev), qp);
 	put_transport(context, qp);
-	irdma_put(&command, IRDMA_CQPSQ_QP_NEXTIWSTATE, state);
-	irdma_put(&command, IRDMA_CQPSQ_QP_MACVALID, makes);
-	irdma_put(&command, IRDMA_CQPSQ_QP_CQNUMVALID, !stops);
-	irdma_put(&command, IRDMA_CQPSQ_QP_ARPTABIDXVALID, !makes && !stops);
-	irdma_put(&command, IRDMA_CQPSQ_QP_ORDVALID, state == IRDMA_QP_STATE_RTS);
-	ret = irdma_run(&roce->card, makes ? IRDMA_CQP_OP_CREATE_QP : IRDMA_CQP_OP_MODIFY_QP,
-			&command, purpose);
-	if (ret == 0)
-		qp->qp.state = state;
-	return ret;
+	return irdma_qp_enter(&qp->qp, state, &command, purpose);
 }
 
 int
@@ -165,7 +109,7 @@ irdma_roce_start_receiving(struct rnic_qp *base, const struct rnic_ib_agreement 
 	if (qp->qp.state != IRDMA_QP_STATE_IDLE)
 		return IRDMA_FAIL(&roce->card, ECONNABORTED, "QP %u was closed while it connected",
 				  base->num);
-	ret = irdma_arp_take(roce, agreed->path.dst_mac, &qp->neighbour);
+	ret = irdma_arp_take(&roce->card, agreed->path.dst_mac, &qp->neighbour);
 	if (ret < 0)
 		return ret;
 	qp->has_neighbour = true;
@@ -218,6 +162,6 @@ irdma_roce_forget_qp(struct irdma_qp *common)
 	if (common->path.hw.released)
 		rnic_ibcm_disconnect(qp->conn);
 	if (qp->has_neighbour)
-		irdma_arp_give(roce, qp->neighbour);
+		irdma_arp_give(&roce->card, qp->neighbour);
 	qp->has_neighbour = false;
 }

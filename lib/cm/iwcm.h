@@ -85,6 +85,8 @@ int rnic_iwcm_create(const struct rnic_iwcm_conf *conf, struct rnic_iwcm **out);
 /* Resets what is left, when no listener, request or QP is. NULL is ignored. */
 void rnic_iwcm_destroy(struct rnic_iwcm *cm);
 const struct rnic_iwcm_stats *rnic_iwcm_stats(const struct rnic_iwcm *cm);
+/* Whether a rejection may not have reached its peer yet. */
+bool rnic_iwcm_is_rejecting(const struct rnic_iwcm *cm);
 
 /* These five are those of rnic_dev_ops. `*handle` is the QP's connection for as long as it lasts.
  */

@@ -73,7 +73,7 @@ struct iwcm_port *iwcm_port_find(struct rnic_iwcm *cm, uint16_t number);
 struct rnic_iwcm_conn *iwcm_conn_create(struct rnic_iwcm *cm, const struct rnic_addr *peer);
 struct rnic_iwcm_conn *iwcm_conn_find(struct rnic_iwcm *cm, const struct rnic_tcp_segment *segment);
 /* Enters a connection in the table, at a listener's port or at a new one. */
-void iwcm_conn_join(struct rnic_iwcm_conn *conn, struct iwcm_port *port);
+int iwcm_conn_join(struct rnic_iwcm_conn *conn, struct iwcm_port *port);
 int iwcm_conn_bind(struct rnic_iwcm_conn *conn);
 void iwcm_conn_unbind(struct rnic_iwcm_conn *conn);
 void iwcm_conn_enter(struct rnic_iwcm_conn *conn, enum iwcm_state state);

@@ -167,13 +167,25 @@ iwcm_conn_create(struct rnic_iwcm *cm, const struct rnic_addr *peer)
 	return conn;
 }
 
-void
-iwcm_conn_join(struct rnic_iwcm_conn *conn, struct iwcm_port *port)
+static void
+insert(struct rnic_iwcm_conn *conn, struct iwcm_port *port)
 {
 	port->users++;
 	conn->port = port;
+	conn->steered = true;
 	conn->tcp.local.port = port->number;
 	LIST_INSERT_HEAD(bucket_of(conn->cm, port->number, &conn->tcp.peer), conn, link);
+}
+
+int
+iwcm_conn_join(struct rnic_iwcm_conn *conn, struct iwcm_port *port)
+{
+	const struct rnic_iwcm_conf *conf = &conn->cm->conf;
+	int ret = conf->ops->steer(conf->arg, port->number, &conn->tcp.peer, true);
+
+	if (ret == 0)
+		insert(conn, port);
+	return ret;
 }
 
 int
@@ -187,8 +199,7 @@ iwcm_conn_bind(struct rnic_iwcm_conn *conn)
 		ret = open_port(conn->cm, number, &conn->tcp.peer, &port);
 	if (ret != 0)
 		return ret;
-	conn->steered = true;
-	iwcm_conn_join(conn, port);
+	insert(conn, port);
 	return 0;
 }
 
@@ -276,4 +287,15 @@ const struct rnic_iwcm_stats *
 rnic_iwcm_stats(const struct rnic_iwcm *cm)
 {
 	return &cm->stats;
+}
+
+bool
+rnic_iwcm_is_rejecting(const struct rnic_iwcm *cm)
+{
+	const struct rnic_iwcm_conn *conn;
+
+	TAILQ_FOREACH(conn, &cm->strangers, stranger_link)
+		if (conn->state == IWCM_REJECTING)
+			return true;
+	return false;
 }

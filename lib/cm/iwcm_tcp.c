@@ -203,13 +203,13 @@ take_syn(struct rnic_iwcm *cm, struct iwcm_port *port, const struct rnic_tcp_seg
 		rnic_iwcm_release(TAILQ_FIRST(&cm->strangers));
 	}
 	conn = iwcm_conn_create(cm, &syn->src);
-	if (!conn) {
+	if (!conn || iwcm_conn_join(conn, port) < 0) {
 		cm->stats.strangers_dropped++;
+		rnic_iwcm_release(conn);
 		return;
 	}
 	memcpy(conn->tcp.eth.dst, syn->eth.src, RNIC_MAC_SIZE);
 	learn_from_syn(conn, syn);
-	iwcm_conn_join(conn, port);
 	iwcm_conn_enter(conn, IWCM_SYN_RECEIVED);
 	iwcm_tcp_open(conn);
 }

@@ -58,6 +58,7 @@ enum i40e_adminq_opc {
 /* GET_VSI and UPDATE_VSI take I40E_AQC_SEID. An update changes the sections that it marks. */
 #define I40E_AQC_VSI_NUMBER           IRDMA_U16(18)
 #define I40E_VSI_SIZE                 128
+#define I40E_VSI_VALID_SECTIONS       IRDMA_U16(0)
 #define I40E_VSI_PROP_VLAN_VALID      IRDMA_BIT(0, 2)
 #define I40E_VSI_PROP_QUEUE_MAP_VALID IRDMA_BIT(0, 6)
 #define I40E_VSI_PROP_QUEUE_OPT_VALID IRDMA_BIT(0, 7)

@@ -48,6 +48,17 @@
 #define I40E_INT_CTL_MSIX_INDX      IRDMA_BITS(0, 7, 0)
 #define I40E_INT_CTL_CAUSE_ENA      IRDMA_BIT(0, 30)
 
+/* A vector's queues are a list, which goes on through their I40E_INT_CTL_* registers. */
+#define I40E_PFINT_LNKLST0         0x038500
+#define I40E_PFINT_LNKLSTN(vector) (0x035000 + 4 * ((vector)-1))
+#define I40E_LNKLST_FIRSTQ_TYPE    IRDMA_BITS(0, 12, 11) /* below it, the queue's number */
+#define I40E_INT_CTL_NEXTQ_INDX    IRDMA_BITS(0, 26, 16)
+#define I40E_INT_CTL_NEXTQ_TYPE    IRDMA_BITS(0, 28, 27)
+#define I40E_QUEUE_END_OF_LIST     0x7ff
+#define I40E_QUEUE_TYPE_RX         0
+#define I40E_QUEUE_TYPE_TX         1
+#define I40E_QUEUE_TYPE_PE_CEQ     2
+
 /* The LAN's HMC holds the queues' contexts. Bases count 512 bytes, and sizes are log2 of bytes. */
 #define I40E_GLHMC_LANTXOBJSZ    0x0c2004
 #define I40E_GLHMC_LANQMAX       0x0c2008
