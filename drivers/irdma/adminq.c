@@ -34,7 +34,7 @@ irdma_admin_try(struct irdma_card *card, uint16_t opcode, struct irdma_admin_com
 	int ret;
 
 	if (card->hw.dead)
-		return IRDMA_FAIL(card, ENODEV, "cannot %s, since the card has failed", purpose);
+		return rnic_hw_refuse(&card->hw);
 	memcpy(desc, command->desc, ICE_AQ_DESC_SIZE);
 	irdma_put(desc, ICE_AQ_OPCODE, opcode);
 	irdma_put(desc, ICE_AQ_FLAG_SI, 1);
@@ -88,6 +88,19 @@ offer_event_buffer(const struct irdma_lan_ring *ring, uint32_t index)
 		      ICE_AQ_MAX_BUF_LEN);
 }
 
+static bool
+tells_of_lost_link(const struct irdma_card *card, uint32_t index)
+{
+	const struct irdma_lan_ring *ring = &card->admin_events;
+	const void *desc = descriptor(ring, index);
+	const void *buffer =
+		RTE_PTR_ADD(ring->dma.addr, BUFFERS_AT + (size_t)index * ICE_AQ_MAX_BUF_LEN);
+
+	return irdma_get(desc, ICE_AQ_OPCODE) == ICE_AQC_OPC_GET_LINK_STATUS &&
+	       !card->chip->port->link_is_up(desc, buffer);
+}
+
+/* The read that sees the head move comes before those of the events. */
 bool
 irdma_take_admin_events(struct irdma_card *card)
 {
@@ -96,8 +109,12 @@ irdma_take_admin_events(struct irdma_card *card)
 
 	if (head >= ENTRIES || head == ring->next)
 		return false;
-	for (; ring->next != head; ring->next = (ring->next + 1) % ENTRIES)
+	for (; ring->next != head; ring->next = (ring->next + 1) % ENTRIES) {
+		/* The link may be back by the time that the caller asks. */
+		if (tells_of_lost_link(card, ring->next))
+			rnic_report_link(&card->hw.dev, false, 0);
 		offer_event_buffer(ring, ring->next);
+	}
 	irdma_write(card, PF_FW_ARQT, (head + ENTRIES - 1) % ENTRIES);
 	return true;
 }

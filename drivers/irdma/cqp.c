@@ -126,7 +126,7 @@ irdma_run(struct irdma_card *card, enum irdma_cqp_op opcode, struct irdma_comman
 	uint32_t index;
 
 	if (card->hw.dead)
-		return IRDMA_FAIL(card, ENODEV, "cannot %s, since the card has failed", purpose);
+		return rnic_hw_refuse(&card->hw);
 	irdma_put(command, IRDMA_CQPSQ_OPCODE, opcode);
 	index = post(card, command);
 	for (;;) {

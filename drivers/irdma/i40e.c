@@ -17,6 +17,12 @@ read_args(struct irdma_card *card, const struct rnic_devargs *args)
 	return rnic_devargs_uint(args, "mpa", 1, NEWEST_MPA, revision);
 }
 
+static bool
+link_is_up(const void *desc, const void *buffer __rte_unused)
+{
+	return irdma_get(desc, I40E_AQC_LINK_UP);
+}
+
 static int
 read_link(struct irdma_card *card, bool events, bool *up, uint32_t *mbit)
 {
@@ -27,7 +33,7 @@ read_link(struct irdma_card *card, bool events, bool *up, uint32_t *mbit)
 	irdma_put(command.desc, I40E_AQC_LSE, events ? ICE_AQ_LSE_ENA : ICE_AQ_LSE_DIS);
 	ret = irdma_admin_run(card, ICE_AQC_OPC_GET_LINK_STATUS, &command,
 			      "tell the state of its link");
-	*up = irdma_get(command.desc, I40E_AQC_LINK_UP);
+	*up = link_is_up(command.desc, NULL);
 	*mbit = 0;
 	for (size_t i = 0; *up && i < RTE_DIM(speeds); i++)
 		if (irdma_get(command.desc, I40E_AQC_LINK_SPEED) >> i & 1)
@@ -142,6 +148,7 @@ static const struct irdma_port port = {
 	.route_interrupts = route_interrupts,
 	.admit_rdma = i40e_vsi_admit_rdma,
 	.read_link = read_link,
+	.link_is_up = link_is_up,
 	.stop = i40e_lan_stop,
 	.free_memory = free_memory,
 };

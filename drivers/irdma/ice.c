@@ -74,6 +74,12 @@ detach_engine(struct irdma_card *card)
 	ice_sched_remove_rdma(ice_card(card));
 }
 
+static bool
+link_is_up(const void *desc __rte_unused, const void *buffer)
+{
+	return irdma_get(buffer, ICE_LINK_UP);
+}
+
 static void
 stop(struct irdma_card *card)
 {
@@ -110,6 +116,7 @@ static const struct irdma_port port = {
 	.detach_engine = detach_engine,
 	.admit_rdma = ice_vsi_admit_rdma,
 	.read_link = ice_read_link,
+	.link_is_up = link_is_up,
 	.stop = stop,
 };
 

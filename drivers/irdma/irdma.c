@@ -131,8 +131,9 @@ serve_port(struct irdma_card *card)
 	if (card->hw.dead || irdma_check_registers(card) < 0)
 		return;
 	/* The only events that we ask for are the link's. */
-	if (irdma_take_admin_events(card))
-		update_link(card, false);
+	card->link_unknown |= irdma_take_admin_events(card);
+	if (card->link_unknown)
+		card->link_unknown = update_link(card, false) < 0;
 	irdma_take_frames(card);
 }
 

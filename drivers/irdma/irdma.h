@@ -113,6 +113,7 @@ struct irdma_card {
 	struct irdma_lan_ring commands, admin_events, tx, rx;
 	struct rnic_watch port_interrupt;
 	bool has_adminq;
+	bool link_unknown; /* and the firmware tells of no change until it has been asked */
 	struct rnic_neigh *neigh;
 	struct irdma_arp_entry {
 		uint8_t mac[RNIC_MAC_SIZE];

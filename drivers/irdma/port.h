@@ -45,6 +45,8 @@ struct irdma_port {
 	int (*admit_rdma)(struct irdma_card *card);
 	/* With `events`, the firmware reports the next change. */
 	int (*read_link)(struct irdma_card *card, bool events, bool *up, uint32_t *mbit);
+	/* What an event about the link says. */
+	bool (*link_is_up)(const void *desc, const void *buffer);
 	/* Undoes as much as `start` has done. The second is optional, and runs once DMA has ended.
 	 */
 	void (*stop)(struct irdma_card *card);
