@@ -19,6 +19,8 @@
 #define HUGEPAGE       (UINT64_C(2) << 20)
 #define VERIFY_BYTES   (UINT64_C(16) << 20) /* of slots, unless one for each flow is more */
 #define MIN_SEND_DEPTH 4U
+/* About what one of --depth takes: a send, two receives and their completions. */
+#define QUEUE_BYTES 256
 
 struct layout {
 	uint64_t slots, slot_size;
@@ -70,14 +72,16 @@ create_region(struct perf_round *round, uint64_t length)
 		[PERF_ATOMIC] = RNIC_ACCESS_REMOTE_ATOMIC,
 	};
 	uint64_t limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 3;
+	const union perf_config *config = &round->config;
+	uint64_t needed = length + config->threads * config->qps * config->depth * QUEUE_BYTES;
 	struct rnic_dev *dev = round->end->dev;
 
 	/* The peer may have chosen the size, and the other end may be on this machine too. */
-	if (length > limit)
+	if (needed > limit)
 		return PERF_FAIL("this needs %" PRIu64
-				 " MiB of buffers, over a third of the memory; "
-				 "lower --size, --qps or --threads",
-				 length >> 20);
+				 " MiB of buffers and queues, over a third of the memory; "
+				 "lower --size, --depth, --qps or --threads",
+				 needed >> 20);
 	round->memory = allocate(dev, round->config.memory, length);
 	if (!round->memory)
 		return PERF_FAIL("cannot allocate %" PRIu64 " bytes: %s", length, strerror(errno));

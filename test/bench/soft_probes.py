@@ -11,6 +11,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -75,25 +76,29 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def await_listener(server: subprocess.Popen[bytes], port: int) -> None:
-    """Looks in /proc, since the server would take a trial connection for its client."""
+def listens(server: subprocess.Popen[bytes], port: int) -> bool:
+    """Waits by looking in /proc, since the server would take a trial connection for its client."""
     deadline = time.monotonic() + START_TIMEOUT
     while f":{port:04X} 00000000:0000 0A" not in Path("/proc/net/tcp").read_text():
         if server.poll() is not None or time.monotonic() > deadline:
-            raise CannotRun(f"{server.args!r} does not listen on port {port}")
+            return False
         time.sleep(0.005)
+    return True
 
 
 def client_output(server: Command, client: Command, port: int, timeout: float = 300) -> str:
     """Runs a server that will listen on `port` and then its client, each on its own CPU."""
     cpus = two_cpus()
-    with subprocess.Popen(["taskset", "-c", str(cpus[1]), *map(str, server)],
-                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    words = ["taskset", "-c", str(cpus[1]), *map(str, server)]
+    with tempfile.TemporaryFile("w+") as said, \
+            subprocess.Popen(words, stdout=said, stderr=said) as process:
         try:
-            await_listener(process, port)
-            return output_of(["taskset", "-c", cpus[0], *client], timeout)
+            if listens(process, port):
+                return output_of(["taskset", "-c", cpus[0], *client], timeout)
         finally:
             process.kill()
+        said.seek(0)
+        raise CannotRun(f"{' '.join(words)} does not listen:\n{said.read()[-1000:]}")
 
 
 def ucx_environment(transports: str) -> list[str]:

@@ -54,11 +54,11 @@ def through_verbs(point: Point, depth: int, unit: str) -> Probe:
     options: list[str | int] = ["-c", point.type.upper()]
     count = messages(point, 100e-9 if point.verb in ("send", "write") else 500e-9)
     if point.mode == "bw":
-        # Its count is for each QP, and a list must divide that, the depths and the signalling.
+        # Its count is for each QP, and a list must divide that and the depths.
         depth = math.ceil(depth / point.burst) * point.burst
         count = math.ceil(max(5, depth, count // point.qps) / point.burst) * point.burst
         options += ["-N", "-q", point.qps, "-t", depth, "-l", point.burst,
-                    "-Q", point.burst * max(1, min(depth // 4, 64) // point.burst)]
+                    "-Q", point.burst if point.burst > 1 else max(1, min(depth // 4, 64))]
         if point.verb == "send":
             options += ["-r", 2 * depth * (point.qps if point.srq else 1),
                         "--recv_post_list", point.burst]

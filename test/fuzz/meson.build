@@ -8,6 +8,7 @@ fuzz_targets = {
     'frames': [declare_dependency(sources: files('../unit/cm_net.c', '../unit/roce_sim.c'))],
     'ibcm': [declare_dependency(sources: files('../unit/cm_net.c'))],
     'iwarp': [declare_dependency(sources: files('../unit/iwarp_end.c'))],
+    'perf': [perf_core_dep],
     'roce': [declare_dependency(sources: files('../unit/roce_sim.c'))],
     'shm': [cmocka, declare_dependency(sources: files('../unit/shm_end.c', '../unit/shm_script.c'))],
     'vfu_client': [vfu_script],
