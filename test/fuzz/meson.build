@@ -9,6 +9,7 @@ fuzz_targets = {
     'ibcm': [declare_dependency(sources: files('../unit/cm_net.c'))],
     'iwarp': [declare_dependency(sources: files('../unit/iwarp_end.c'))],
     'perf': [perf_core_dep],
+    'iwcm': [irdma_dep, declare_dependency(sources: files('../unit/iwcm_net.c'))],
     'roce': [declare_dependency(sources: files('../unit/roce_sim.c'))],
     'shm': [cmocka, declare_dependency(sources: files('../unit/shm_end.c', '../unit/shm_script.c'))],
     'vfu_client': [vfu_script],
