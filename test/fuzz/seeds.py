@@ -153,7 +153,26 @@ def shm() -> list[bytes]:
             b"\x1c" + step(answer) + traffic(700) + step(rebind, 1) + step(call, how=3, value=999)]
 
 
-SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, roce, shm, vfu_client,
+def iwcm() -> list[bytes]:
+    """Connections that the fuzzer's peer opens, answers, rejects or closes, and FPDUs."""
+    segment, mpa, answer, wait, fpdu, server = 1, 2, 3, 4, 6, 8
+    fin, syn, ack = 1, 2, 16
+
+    def step(kind: int, flags: int = 0, data: bytes = b"") -> bytes:
+        return struct.pack("<5B", kind, flags, 0, 0, len(data)) + data
+
+    def frame(flags: int) -> bytes:
+        return struct.pack(">BBHHH", flags, 2, 4, 0x8004, 0xc004)
+
+    called = step(server + segment, syn) + step(server + mpa, ack, frame(0x50))
+    scripts = [step(wait) + step(mpa, ack, frame(flags)) for flags in (0x50, 0x70)]
+    scripts += [start + step(server + answer, how) + step(server + segment, ack | fin)
+                for start in (step(wait), called) for how in (0, 4)]
+    scripts += [step(fpdu, 9, bytes(30))]
+    return [bytes([settings]) + script for settings in (2, 3) for script in scripts]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, iwcm, roce, shm, vfu_client,
                                              vfu_server)}
 
 if __name__ == "__main__":
