@@ -61,6 +61,7 @@ struct cxgb4_queue_pair {
 			uint16_t acked;      /* requests from the tail that a send CQE covers */
 			uint16_t reads_done; /* READs that have their CQE, and are not retired */
 			bool faulty;         /* the card's CQEs for it no longer count */
+			bool awaits_rtr; /* the READ that opened the connection has no CQE yet */
 		};
 		uint64_t irregular; /* 0 while CQEs can be taken the quick way */
 	};

@@ -265,9 +265,11 @@ take_irregular(struct cxgb4_completion_queue *cq, const struct cxgb4_cqe *cqe, s
 		return wc;
 
 	if ((header & CQE_KIND) == FW_RI_READ_RESP) {
-		if (CQE_FIELD(cqe, stag) == RTE_BE32(T4_STAG_RTR))
+		if (CQE_FIELD(cqe, stag) == RTE_BE32(T4_STAG_RTR)) {
+			qp->awaits_rtr = false;
 			return wc;
-		noted = sender && note_read(qp);
+		}
+		noted = sender && !qp->awaits_rtr && note_read(qp);
 	} else if (is_kind(header, SEND_KINDS)) {
 		noted = sender && note_send(qp, CQE_FIELD(cqe, cidx));
 	}

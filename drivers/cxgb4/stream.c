@@ -110,7 +110,7 @@ void
 cxgb4_rdma_init(struct cxgb4_conn *conn)
 {
 	const struct mpa_terms *terms = &conn->handshake->terms;
-	const struct cxgb4_qp *qp = conn->qp;
+	struct cxgb4_qp *qp = conn->qp;
 	const struct rnic_qp *base = &qp->path.hw.qp;
 	bool sends_rtr = conn->active && terms->rtr == MPA_RTR_READ;
 	uint8_t rtr = terms->rtr == MPA_RTR_READ    ? FW_RI_INIT_P2PTYPE_READ_REQ
@@ -138,6 +138,7 @@ cxgb4_rdma_init(struct cxgb4_conn *conn)
 	init->hwrqaddr = htobe32(qp->rqt - conn->adapter->res.rqt.start);
 	if (sends_rtr)
 		put_ready_to_receive(init);
+	qp->path.awaits_rtr = sends_rtr;
 	cxgb4_conn_enter(conn, CXGB4_CONN_INITIALISING, 0);
 	cxgb4_post(conn->adapter, CXGB4_EQ_OFFLOAD, &wr, sizeof(wr));
 }

@@ -91,6 +91,7 @@ create_qp(const struct ib_uverbs_create_qp *request, struct ib_uverbs_create_qp_
 		.rqid = core->qpn + 1,
 		.sq_size = sends,
 		.rq_size = receives,
+		.flags = C4IW_QPF_WRITE_W_IMM,
 		.qid_mask = QID_MASK,
 	};
 }

@@ -49,6 +49,8 @@ clear_unused(struct rig_wqe *wqe, bool gen1)
 		end = wqe->quanta == 1 ? IRDMA_FRAG_SIZE : end - !gen1;
 		if (!gen1 && !irdma_get(bytes, IRDMAQPSQ_IMMDATAFLAG))
 			irdma_put(bytes, IRDMAQPSQ_IMMDATA, 0);
+	} else if (irdma_get(bytes, IRDMAQPSQ_IMMDATAFLAG)) {
+		memset(bytes + IRDMA_INLINE_OFFSET, 0, IRDMA_INLINE_FIRST);
 	}
 	memset(bytes + end - spare, 0, spare);
 }

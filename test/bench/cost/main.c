@@ -63,6 +63,21 @@ cost_note_wqe(enum cost_side side, const void *wqe, size_t size)
 	notes[side].size += size;
 }
 
+static bool
+notes_agree(void)
+{
+	const uint8_t *ours = notes[COST_OURS].bytes, *theirs = notes[COST_VENDOR].bytes;
+	size_t size = notes[COST_OURS].size, at = 0;
+
+	if (size && size == notes[COST_VENDOR].size && memcmp(ours, theirs, size) == 0)
+		return true;
+	while (at < size && ours[at] == theirs[at])
+		at++;
+	fprintf(stderr, "byte %zu of the round's WQEs is 0x%02x, and the provider's 0x%02x\n", at,
+		ours[at], theirs[at]);
+	return false;
+}
+
 static __rte_noinline void
 end_of_count(void)
 {
@@ -160,10 +175,7 @@ measure(const struct cost_workload *workload, unsigned long rounds)
 
 			least[side] = RTE_MIN(least[side], spent);
 		}
-		same = same && notes[COST_OURS].size &&
-		       notes[COST_OURS].size == notes[COST_VENDOR].size &&
-		       !memcmp(notes[COST_OURS].bytes, notes[COST_VENDOR].bytes,
-			       notes[COST_OURS].size);
+		same = same && notes_agree();
 	}
 	for (unsigned int qp = 0; qp < workload->qps; qp++)
 		rnic_qp_destroy(cost_our_qp(qp));

@@ -53,7 +53,11 @@ answer(uint32_t command, const void *request, void *response)
 		cqs[COST_VENDOR] = (struct rig_cq_ring){(void *)(uintptr_t)ring.start,
 							ring.length / MTHCA_ENTRY_SIZE - 1};
 	} else if (command == IB_USER_VERBS_CMD_CREATE_QP) {
-		((struct ib_uverbs_create_qp_resp *)response)->qpn = ++qp_num;
+		struct ib_uverbs_create_qp_resp *qp = response;
+
+		qp->qpn = ++qp_num;
+		qp->max_send_wr = rte_align32pow2(qp->max_send_wr);
+		qp->max_recv_wr = rte_align32pow2(qp->max_recv_wr);
 	}
 }
 
