@@ -168,6 +168,7 @@ restart_qp(struct mthca_hca *hca)
 {
 	struct mthca_agent *agent = &hca->agent;
 
+	hca->counters.qp0_restarts++;
 	mthca_qp_dismantle(hca, &agent->qp);
 	mthca_qp_stop(&agent->qp.path);
 	if (start_qp(hca) < 0 && !hca->hw.dead)

@@ -3,11 +3,9 @@
 
 import pytest
 
-from conftest import BUILD
-
 
 @pytest.mark.long
 @pytest.mark.parametrize("fault", ["fatal", "remove", "kill", "corrupt-cqe", "link-down"])
-def test_every_other_moment(run, fault):
-    output = run(BUILD / "test/unit/test_faults_card", "--rest", f"* {fault}@*").stdout
+def test_every_other_moment(run, build, fault):
+    output = run(build / "test/unit/test_faults_card", "--rest", f"* {fault}@*").stdout
     assert f"t6 {fault}@cqe: " in output

@@ -15,7 +15,7 @@ struct holdings {
 	size_t dma_maps;
 };
 
-/* Call it with no device open. Libraries keep things from their first use, so warm them up. */
+/* It is exact with no device open. Libraries keep things from their first use, so warm them up. */
 struct holdings count_holdings(void);
 void assert_holdings(const struct holdings *before);
 

@@ -144,3 +144,26 @@ connect_with_each_setting(const char *one_model, const char *other_model,
 	assert_true(card_stop(&cards[0]));
 	assert_true(card_stop(&cards[1]));
 }
+
+void
+link_returns_despite_a_refusal(const char *model, const char *args)
+{
+	unsigned int probing;
+	struct rnic_cq *cq;
+	struct card card;
+
+	card_start(&card, "%s", model);
+	assert_int_equal(card_open(&card, args), 0);
+	probing = (unsigned int)card_counter(&card, "commands");
+	assert_true(card_stop(&card));
+
+	card_start(&card, "%s --inject link-down@command:%u,error@after:200,link-up@after:1", model,
+		   probing + 1);
+	assert_int_equal(card_open(&card, args), 0);
+	/* On a busy machine it may be this that is refused. */
+	if (rnic_cq_create(card.dev, NULL, &cq) < 0)
+		assert_contains(rnic_last_error(), "refused");
+	expect_event(&card, RNIC_EVENT_LINK_DOWN, "");
+	expect_event(&card, RNIC_EVENT_LINK_UP, "");
+	card_stop(&card);
+}

@@ -44,4 +44,10 @@ void expect_event(struct card *card, enum rnic_event_type type, const char *word
 void connect_with_each_setting(const char *one_model, const char *other_model,
 			       const char *const settings[][2], size_t count, const char *common);
 
+/*
+ * For a driver that must ask for the link's state after an event, and counts its `commands`. The
+ * firmware refuses to tell that the link has come back.
+ */
+void link_returns_despite_a_refusal(const char *model, const char *args);
+
 #endif

@@ -115,7 +115,7 @@ connect_to(struct rnic_qp *client, struct rnic_qp *server, struct rnic_listener 
 		?: rnic_wait_connected(client, NULL);
 }
 
-static int
+int
 connect_qps(struct rnic_qp *client, struct rnic_qp *server, struct rnic_dev *server_dev)
 {
 	struct rnic_dev_info info = {sizeof(info)};

@@ -32,6 +32,9 @@ struct session {
 	char complaint[RNIC_REASON_SIZE]; /* of the first call or event that told of a failure */
 };
 
+/* By address if the device can, and else out of band. Returns 0, or what the failing call did. */
+int connect_qps(struct rnic_qp *client, struct rnic_qp *server, struct rnic_dev *server_dev);
+
 /* Makes two QPs, perhaps on one device, and connects them. Returns whether it could. */
 bool session_connect(struct session *session, struct rnic_dev *client, struct rnic_dev *server);
 /* Moves the data, and returns whether all of it arrived. Each end has receives left over. */

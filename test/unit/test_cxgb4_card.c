@@ -2,15 +2,22 @@
  * The cxgb4 PMD on emulated cards: each way of starting, each device argument, and cards that fail.
  */
 
+#include <arpa/inet.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include <rte_common.h>
 
+#include "base/clock.h"
 #include "on_card.h"
 
 #define IP        "ip=192.0.2.1/24"
 #define IMPATIENT IP ",fw_timeout_ms=100"
+
+#define CALLERS 128 /* that a listener with a short backlog keeps */
+#define FLOOD   (3 * CALLERS)
 
 static void
 every_kind_of_start_works_twice(void **state __rte_unused)
@@ -150,6 +157,80 @@ a_link_flap_gives_events_and_the_device_goes_on(void **state __rte_unused)
 	assert_true(card_stop(&card));
 }
 
+/* The emulator's gateway shows a listener at 192.0.2.1 on this address, with a port that is free.
+ */
+static struct sockaddr_in
+listen_for_sockets(struct card *card, struct rnic_listener **listener)
+{
+	struct sockaddr_in where = {AF_INET, .sin_addr.s_addr = inet_addr("127.0.2.1")};
+	struct rnic_listen_conf conf = rnic_listen_defaults();
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	socklen_t size = sizeof(where);
+	char address[16];
+
+	assert_int_equal(bind(fd, (struct sockaddr *)&where, size), 0);
+	assert_int_equal(getsockname(fd, (struct sockaddr *)&where, &size), 0);
+	close(fd);
+	snprintf(address, sizeof(address), ":%u", ntohs(where.sin_port));
+	conf.backlog = 1;
+	assert_int_equal(rnic_listen(card->dev, address, &conf, listener), 0);
+	return where;
+}
+
+/* Returns once the driver has the connection. */
+static int
+call(struct card *card, const struct sockaddr_in *where)
+{
+	uint64_t opened = card_counter(card, "connections_opened");
+	uint64_t deadline = rnic_deadline_ms(CARD_WAIT_MS);
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	assert_int_equal(connect(fd, (const struct sockaddr *)where, sizeof(*where)), 0);
+	for (; card_counter(card, "connections_opened") == opened; usleep(100))
+		assert_true(rnic_now_ns() < deadline);
+	return fd;
+}
+
+/* Half of them say nothing. The others ask for markers, are refused, and then do not close. */
+static void
+callers_that_stall_make_way_and_starve_nobody(void **state __rte_unused)
+{
+	static const char with_markers[20] = "MPA ID Req Frame\xc0\x01";
+	static struct session old;
+	struct rnic_listener *listener;
+	struct sockaddr_in where;
+	struct rnic_event event;
+	struct card card;
+	int fds[FLOOD];
+
+	card_start(&card, "t6");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_true(session_connect(&old, card.dev, card.dev));
+	where = listen_for_sockets(&card, &listener);
+	for (int i = 0; i < FLOOD; i++) {
+		fds[i] = call(&card, &where);
+		if (i % 2)
+			assert_int_equal(write(fds[i], with_markers, sizeof(with_markers)),
+					 sizeof(with_markers));
+		if (i == FLOOD / 2)
+			assert_true(session_exchange(&old));
+	}
+	/* A slow machine may have had more of them time out. */
+	assert_in_range(card_counter(&card, "connections_aborted"), FLOOD - CALLERS, FLOOD);
+	assert_int_equal(poll(&(struct pollfd){fds[0], POLLRDHUP}, 1, CARD_WAIT_MS), 1);
+	assert_int_equal(rnic_listener_event_get(listener, &event, 0), -ETIMEDOUT);
+
+	close(fds[0]);
+	fds[0] = call(&card, &where);
+	assert_int_equal(write(fds[0], "MPA ID Req Frame\x40\x01\0\0", 20), 20);
+	assert_int_equal(rnic_listener_event_get(listener, &event, CARD_WAIT_MS), 0);
+	assert_true(run_session(card.dev, card.dev));
+	session_finish(&old);
+	for (int i = 0; i < FLOOD; i++)
+		close(fds[i]);
+	assert_true(card_stop(&card));
+}
+
 int
 main(void)
 {
@@ -161,6 +242,7 @@ main(void)
 		cmocka_unit_test(a_local_key_cannot_be_worked_out),
 		cmocka_unit_test(an_idle_card_is_watched),
 		cmocka_unit_test(a_link_flap_gives_events_and_the_device_goes_on),
+		cmocka_unit_test(callers_that_stall_make_way_and_starve_nobody),
 	};
 
 	return cmocka_run_group_tests(tests, cards_set_up, cards_tear_down);

@@ -135,6 +135,12 @@ a_card_that_goes_away_is_reported(void **state __rte_unused)
 	card_stop(&card);
 }
 
+static void
+a_refused_query_does_not_keep_the_link_down(void **state __rte_unused)
+{
+	link_returns_despite_a_refusal(MODEL, QUICK);
+}
+
 int
 main(void)
 {
@@ -145,6 +151,7 @@ main(void)
 		cmocka_unit_test(other_infinihosts_are_told_apart),
 		cmocka_unit_test(silent_firmware_has_its_own_message),
 		cmocka_unit_test(a_card_that_goes_away_is_reported),
+		cmocka_unit_test(a_refused_query_does_not_keep_the_link_down),
 	};
 
 	return cmocka_run_group_tests(tests, cards_set_up, cards_tear_down);
