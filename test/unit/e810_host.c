@@ -15,7 +15,6 @@ struct host host;
 struct host_memory memory;
 
 static uint64_t memory_iova;
-static size_t old_faults; /* the length of the log when the client came */
 
 uint64_t
 host_iova(const void *bytes)
@@ -46,51 +45,21 @@ open_admin_queue(void)
 }
 
 static void
-open_card(void)
+open_card(struct rnic_vfio *vfio)
 {
 	memset(&memory, 0, offsetof(struct host_memory, segment));
 	host = (struct host){0};
-	assert_int_equal(rnic_vfio_open_user(copy_server_path, &host.vfio), 0);
-	assert_int_equal(rnic_vfio_bar(host.vfio, ICE_BAR_REGS, &host.regs), 0);
-	assert_int_equal(rnic_vfio_dma_map(host.vfio, &memory, sizeof(memory), true, &memory_iova),
-			 0);
-	old_faults = strlen(copy_server_log());
+	assert_int_equal(rnic_vfio_bar(vfio, ICE_BAR_REGS, &host.regs), 0);
+	assert_int_equal(rnic_vfio_dma_map(vfio, &memory, sizeof(memory), true, &memory_iova), 0);
 	open_admin_queue();
 }
 
 void
 host_start(const char *option, const char *value)
 {
-	char network[32];
+	static const struct host_card card = {&e810_card, open_card};
 
-	snprintf(network, sizeof(network), "unit-%d", getpid());
-	setenv("RNIC_EMU_NETWORK", network, 1);
-	assert_int_equal(copy_server_start_card(&e810_card, option, value), 0);
-	open_card();
-}
-
-void
-host_reopen(void)
-{
-	rnic_vfio_close(host.vfio);
-	open_card();
-}
-
-int
-host_stop(void **state)
-{
-	if (host.vfio == NULL)
-		return 0;
-	rnic_vfio_close(host.vfio);
-	host.vfio = NULL;
-	return copy_server_stop(state);
-}
-
-const char *
-host_faults(void)
-{
-	rnic_bar_read32(&host.regs, PF_FUNC_RID);
-	return copy_server_log() + old_faults;
+	host_start_card(&card, option, value);
 }
 
 static void

@@ -5,9 +5,8 @@
 #ifndef TEST_E810_HOST_H
 #define TEST_E810_HOST_H
 
-#include "copy_server.h"
+#include "card_host.h"
 #include "e810/e810.h"
-#include "vfio/vfio.h"
 
 #define HOST_PAGE     4096
 #define HOST_QP       3
@@ -72,7 +71,6 @@ struct host_memory {
 };
 
 struct host {
-	struct rnic_vfio *vfio;
 	struct rnic_bar regs;
 	uint32_t admin_tail, commands, sq_head, rq_head, cqes, aeqes;
 	uint32_t teid, qs_handle;
@@ -84,15 +82,9 @@ extern struct host_memory memory;
 
 /* Starts a card with that option, unless it is NULL, and opens it. */
 void host_start(const char *option, const char *value);
-int host_stop(void **state);
-/* Leaves with no teardown, and comes back as a new client. */
-void host_reopen(void);
 
 /* Takes the steps before `end`, but for `skip`, and stops at the card's first fault. */
 void host_run(enum host_step end, enum host_step skip);
-
-/* The card's log for this client, once it has dealt with all that was sent. */
-const char *host_faults(void);
 
 uint64_t host_iova(const void *bytes);
 /* Zeroes the descriptor first. `settings` may be NULL, here and below. */

@@ -46,39 +46,23 @@ prepare_memory(void)
 		      iova_of(rings) | MTHCA_MTT_PRESENT);
 }
 
-void
-host_start(const char *option, const char *value)
+static void
+open_card(struct rnic_vfio *vfio)
 {
-	char network[32];
-
-	snprintf(network, sizeof(network), "unit-%d", getpid());
-	setenv("RNIC_EMU_NETWORK", network, 1);
 	memset(&host, 0, sizeof(host));
-	assert_int_equal(copy_server_start_card(&infinihost_card, option, value), 0);
-	assert_int_equal(rnic_vfio_open_user(copy_server_path, &host.vfio), 0);
-	assert_int_equal(rnic_vfio_bar(host.vfio, MTHCA_BAR_REGS, &host.regs), 0);
-	assert_int_equal(rnic_vfio_bar(host.vfio, MTHCA_BAR_UAR, &host.uars), 0);
+	assert_int_equal(rnic_vfio_bar(vfio, MTHCA_BAR_REGS, &host.regs), 0);
+	assert_int_equal(rnic_vfio_bar(vfio, MTHCA_BAR_UAR, &host.uars), 0);
 	assert_int_equal(
-		rnic_vfio_dma_map(host.vfio, &host.memory, sizeof(host.memory), true, &host.iova),
-		0);
+		rnic_vfio_dma_map(vfio, &host.memory, sizeof(host.memory), true, &host.iova), 0);
 	prepare_memory();
 }
 
-int
-host_stop(void **state)
+void
+host_start(const char *option, const char *value)
 {
-	if (host.vfio == NULL)
-		return 0;
-	rnic_vfio_close(host.vfio);
-	host.vfio = NULL;
-	return copy_server_stop(state);
-}
+	static const struct host_card card = {&infinihost_card, open_card};
 
-const char *
-host_faults(void)
-{
-	rnic_bar_read32(&host.regs, IH_CATAS);
-	return copy_server_log();
+	host_start_card(&card, option, value);
 }
 
 void

@@ -4,9 +4,8 @@
 #ifndef TEST_INFINIHOST_HOST_H
 #define TEST_INFINIHOST_HOST_H
 
-#include "copy_server.h"
+#include "card_host.h"
 #include "infinihost/infinihost.h"
-#include "vfio/vfio.h"
 
 /* The steps of bring-up, in order. */
 enum host_step {
@@ -62,7 +61,6 @@ struct host_memory {
 } __attribute__((aligned(MTHCA_PAGE_SIZE)));
 
 extern struct host {
-	struct rnic_vfio *vfio;
 	struct rnic_bar regs, uars;
 	struct host_memory memory;
 	uint64_t iova;
@@ -74,9 +72,6 @@ extern struct host {
 
 /* `option` may be NULL. */
 void host_start(const char *option, const char *value);
-int host_stop(void **state);
-/* The faults so far. */
-const char *host_faults(void);
 
 /* Fills `hcr` and the mailbox, and host_run() gives the status, or -1 if the command hangs. */
 void host_prepare(enum host_step step);

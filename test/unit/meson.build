@@ -10,10 +10,11 @@ copy_server = declare_dependency(
     sources: files('copy_card.c', 'copy_server.c'),
     dependencies: emu_server_dep,
 )
+card_host = declare_dependency(sources: files('card_host.c'), dependencies: copy_server)
 infinihost_host = declare_dependency(sources: files('infinihost_host.c'),
-                                     dependencies: [copy_server, infinihost_dep])
-t6_host = declare_dependency(sources: files('t6_host.c'), dependencies: [copy_server, t6_dep])
-e810_host = declare_dependency(sources: files('e810_host.c'), dependencies: [copy_server, e810_dep])
+                                     dependencies: [card_host, infinihost_dep])
+t6_host = declare_dependency(sources: files('t6_host.c'), dependencies: [card_host, t6_dep])
+e810_host = declare_dependency(sources: files('e810_host.c'), dependencies: [card_host, e810_dep])
 mock_vfio = declare_dependency(
     sources: files('mock_vfio.c'),
     link_args: '-Wl,--wrap=ioctl,--wrap=open64',
@@ -66,7 +67,6 @@ unit_tests = {
     'mthca_card': [on_card],
     'mthca_path': [mthca_rig, rig_tests],
     'mthca_subnet_card': [on_card, emu_lan_dep],
-    'mthca_path': [mthca_rig],
     'perf': [perf_core_dep, app_common_dep],
     'probe': [mock_driver],
     'rnicdev': [mock_driver],

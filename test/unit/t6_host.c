@@ -21,7 +21,6 @@ static struct {
 	uint8_t page[PAGE];
 } memory __attribute__((aligned(PAGE)));
 static uint64_t memory_iova;
-static size_t old_faults; /* the length of the log when the client came */
 
 static uint64_t
 iova_of(const void *bytes)
@@ -30,7 +29,7 @@ iova_of(const void *bytes)
 }
 
 static void
-open_card(void)
+open_card(struct rnic_vfio *vfio)
 {
 	struct host_ring *rings[] = {&host.iq, &host.free_list, &host.ctrl, &host.ofld,
 				     &host.cq, &host.sq,        &host.rq};
@@ -39,49 +38,24 @@ open_card(void)
 	host = (struct host){.page = memory.page, .peer = -1};
 	for (size_t i = 0; i < RTE_DIM(rings); i++)
 		*rings[i] = (struct host_ring){(void *)memory.rings[i], T6_QID_START + i};
-	assert_int_equal(rnic_vfio_open_user(copy_server_path, &host.vfio), 0);
-	assert_int_equal(rnic_vfio_bar(host.vfio, T4_BAR_REGS, &host.regs), 0);
-	assert_int_equal(rnic_vfio_bar(host.vfio, T4_BAR_DOORBELLS, &host.doorbells), 0);
-	assert_int_equal(rnic_vfio_dma_map(host.vfio, &memory, sizeof(memory), true, &memory_iova),
-			 0);
-	old_faults = strlen(copy_server_log());
+	assert_int_equal(rnic_vfio_bar(vfio, T4_BAR_REGS, &host.regs), 0);
+	assert_int_equal(rnic_vfio_bar(vfio, T4_BAR_DOORBELLS, &host.doorbells), 0);
+	assert_int_equal(rnic_vfio_dma_map(vfio, &memory, sizeof(memory), true, &memory_iova), 0);
+}
+
+static void
+close_peer(void)
+{
+	if (host.peer >= 0)
+		close(host.peer);
 }
 
 void
 host_start(const char *inject)
 {
-	char network[32];
+	static const struct host_card card = {&t6_card, open_card, close_peer};
 
-	snprintf(network, sizeof(network), "unit-%d", getpid());
-	setenv("RNIC_EMU_NETWORK", network, 1);
-	assert_int_equal(copy_server_start_card(&t6_card, "inject", inject), 0);
-	open_card();
-}
-
-void
-host_reopen(void)
-{
-	rnic_vfio_close(host.vfio);
-	open_card();
-}
-
-int
-host_stop(void **state)
-{
-	if (host.vfio == NULL)
-		return 0;
-	rnic_vfio_close(host.vfio);
-	host.vfio = NULL;
-	if (host.peer >= 0)
-		close(host.peer);
-	return copy_server_stop(state);
-}
-
-const char *
-host_faults(void)
-{
-	rnic_bar_read32(&host.regs, PL_WHOAMI_A);
-	return copy_server_log() + old_faults;
+	host_start_card(&card, "inject", inject);
 }
 
 int

@@ -5,9 +5,8 @@
 #ifndef TEST_T6_HOST_H
 #define TEST_T6_HOST_H
 
-#include "copy_server.h"
+#include "card_host.h"
 #include "t6/t6.h"
-#include "vfio/vfio.h"
 
 #define HOST_ENTRIES  128 /* in every ring, with its status page */
 #define HOST_STAG     0x12345
@@ -42,7 +41,6 @@ struct host_ring {
 };
 
 struct host {
-	struct rnic_vfio *vfio;
 	struct rnic_bar regs, doorbells;
 	struct host_ring iq, free_list, ctrl, ofld, cq, sq, rq;
 	uint8_t *page; /* HOST_STAG's, at HOST_VA */
@@ -54,16 +52,10 @@ extern struct host host;
 
 /* Starts a card with --inject, unless that is NULL, and opens it. */
 void host_start(const char *inject);
-int host_stop(void **state);
-/* Leaves with no teardown, and comes back as a new client. */
-void host_reopen(void);
 
 /* Takes the steps before `end`, but for `skip`, and stops at the card's first fault. */
 void host_run(enum host_step end, enum host_step skip);
 void host_connect(void);
-
-/* The card's log for this client, once it has dealt with all that was sent. */
-const char *host_faults(void);
 
 /* Returns the firmware's status, or ETIMEDOUT. */
 int host_command(union t6_command *cmd, enum fw_cmd_opcodes opcode, uint32_t hi, uint32_t lo,
