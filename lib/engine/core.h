@@ -13,8 +13,8 @@ void eng_sq_fini(struct eng_sq *sq);
 /* Delivers a held completion and, on a closed QP, flushes the receives, as far as there is room. */
 void eng_recv_retire(struct eng_qp *qp);
 
-/* Forgets a QP's completions. */
-void eng_cq_purge(struct eng_cq *cq, uint32_t qp_num);
+/* Forgets a QP's completions, in a time that depends on their number alone. */
+void eng_cq_purge(struct eng_cq *cq, struct eng_qp *qp);
 
 /* Checks each buffer's key, range and rights. */
 enum eng_fault eng_sges_check(const struct eng_qp *qp, const struct rnic_sge *sges,

@@ -10,6 +10,8 @@
 #include "base/log.h"
 #include "core.h"
 
+#define PURGED UINT8_MAX /* as a status */
+
 int
 eng_cq_init(struct eng_cq *cq, uint32_t depth)
 {
@@ -17,8 +19,11 @@ eng_cq_init(struct eng_cq *cq, uint32_t depth)
 
 	*cq = (struct eng_cq){.depth = depth, .mask = size - 1};
 	TAILQ_INIT(&cq->waiters);
-	cq->ring = eng_alloc_lines(size * sizeof(*cq->ring));
-	return cq->ring ? 0 : RNIC_FAIL(ENOMEM, "out of memory for a CQ of depth %u", depth);
+	cq->ring = eng_alloc_lines(size * (sizeof(*cq->ring) + sizeof(*cq->earlier)));
+	if (!cq->ring)
+		return RNIC_FAIL(ENOMEM, "out of memory for a CQ of depth %u", depth);
+	cq->earlier = (uint32_t *)(cq->ring + size);
+	return 0;
 }
 
 void
@@ -28,14 +33,22 @@ eng_cq_fini(struct eng_cq *cq)
 	cq->ring = NULL;
 }
 
+static uint32_t *
+newest_of(const struct eng_cq *cq, struct eng_qp *qp)
+{
+	return &qp->newest[cq != qp->conf.send_cq];
+}
+
 void
 eng_cq_push_ring(struct eng_cq *cq, struct eng_qp *qp, const struct rnic_wc *wc)
 {
 	if (cq->deliver) {
 		cq->deliver(cq, qp, wc);
 	} else {
-		struct rnic_wc *slot = &cq->ring[cq->tail++ & cq->mask];
+		struct rnic_wc *slot = &cq->ring[cq->tail & cq->mask];
 
+		cq->earlier[cq->tail & cq->mask] = *newest_of(cq, qp);
+		*newest_of(cq, qp) = cq->tail++;
 		*slot = *wc;
 		slot->flags = wc->flags & (RNIC_WC_GRH | RNIC_WC_IMM);
 	}
@@ -65,6 +78,19 @@ serve_waiters(struct eng_cq *cq)
 	}
 }
 
+/* Returns how many of the `count` are left. */
+static __rte_noinline uint32_t
+drop_purged(struct eng_cq *cq, struct rnic_wc *wc, uint32_t count)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (wc[i].status != PURGED)
+			wc[kept++] = wc[i];
+	cq->purged -= count - kept;
+	return kept;
+}
+
 uint16_t
 eng_cq_poll(struct eng_cq *cq, struct rnic_wc *wc, uint16_t n)
 {
@@ -76,7 +102,7 @@ eng_cq_poll(struct eng_cq *cq, struct rnic_wc *wc, uint16_t n)
 		for (uint32_t i = 0; i < count; i++)
 			wc[got + i] = cq->ring[(head + i) & cq->mask];
 		cq->head = head + count;
-		got += count;
+		got += unlikely(cq->purged) ? drop_purged(cq, wc + got, count) : count;
 		if (unlikely(!TAILQ_EMPTY(&cq->waiters)))
 			serve_waiters(cq);
 	}
@@ -84,13 +110,24 @@ eng_cq_poll(struct eng_cq *cq, struct rnic_wc *wc, uint16_t n)
 }
 
 void
-eng_cq_purge(struct eng_cq *cq, uint32_t qp_num)
+eng_cq_purge(struct eng_cq *cq, struct eng_qp *qp)
 {
-	uint32_t kept = cq->head;
+	uint32_t at = *newest_of(cq, qp), end = cq->tail;
 
-	for (uint32_t i = cq->head; i != cq->tail; i++)
-		if (cq->ring[i & cq->mask].qp_num != qp_num)
-			cq->ring[kept++ & cq->mask] = cq->ring[i & cq->mask];
-	cq->tail = kept;
+	/* The chain ends at a position that has been polled, or that never was the QP's. */
+	while (at - cq->head < end - cq->head) {
+		struct rnic_wc *wc = &cq->ring[at & cq->mask];
+
+		if (wc->qp_num != qp->conf.num || wc->status == PURGED)
+			break;
+		wc->status = PURGED;
+		cq->purged++;
+		end = at;
+		at = cq->earlier[at & cq->mask];
+	}
+	for (; cq->purged && cq->ring[cq->head & cq->mask].status == PURGED; cq->purged--)
+		cq->head++;
+	for (; cq->purged && cq->ring[(cq->tail - 1) & cq->mask].status == PURGED; cq->purged--)
+		cq->tail--;
 	serve_waiters(cq);
 }

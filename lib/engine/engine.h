@@ -144,6 +144,8 @@ struct eng_cq {
 	uint8_t armed;              /* enum eng_arm: the caller sets it, and `wake` uses it up */
 	uint32_t depth, mask;
 	struct rnic_wc *ring;
+	uint32_t *earlier; /* for each entry, the position of its QP's previous one */
+	uint32_t purged;   /* entries that a poll is to skip; never the ring's last */
 
 	/* The caller may set these after eng_cq_init(). */
 	void (*wake)(struct eng_cq *cq);
@@ -232,7 +234,8 @@ struct eng_qp {
 	struct rnic_wc held;
 
 	struct eng_wait ready, send_room, recv_room, receive;
-	uint64_t failed; /* completions with an error */
+	uint32_t newest[2]; /* its last position in the send CQ's ring, and in another CQ's */
+	uint64_t failed;    /* completions with an error */
 };
 
 /* A key's bits from 8 up, modulo `max_regions` (a power of two), are its place in the table. */

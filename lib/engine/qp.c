@@ -114,9 +114,9 @@ eng_qp_fini(struct eng_qp *qp)
 	stop(qp, NULL);
 	eng_wait_leave(&qp->send_room);
 	eng_wait_leave(&qp->recv_room);
-	eng_cq_purge(qp->conf.send_cq, qp->conf.num);
+	eng_cq_purge(qp->conf.send_cq, qp);
 	if (qp->conf.recv_cq != qp->conf.send_cq)
-		eng_cq_purge(qp->conf.recv_cq, qp->conf.num);
+		eng_cq_purge(qp->conf.recv_cq, qp);
 	free_queues(qp);
 }
 
