@@ -184,7 +184,7 @@ start_sending(struct rnic_qp *handle, const struct rnic_conn_param *param)
 
 	soft_hold(qp->qp.home);
 	soft_qp_agree(&qp->qp);
-	shm_conn_set_retries(&qp->conn, param);
+	shm_conn_configure(&qp->conn, param);
 	soft_release(qp->qp.home);
 	return 0;
 }
@@ -285,6 +285,23 @@ wake(struct shm_worker *worker)
 	soft_cq_kick(cq_of(worker));
 }
 
+/* Spares a peer the millisecond after which the control thread would take the CQ over. */
+static void
+stand_in(struct shm_worker *worker)
+{
+	struct soft_cq *cq = cq_of(worker);
+
+	if (soft_dev(cq->cq.dev)->manual || __atomic_load_n(&cq->adopted, __ATOMIC_RELAXED) ||
+	    __atomic_load_n(&cq->gate.inside, __ATOMIC_RELAXED))
+		return;
+	soft_hold(cq);
+	worker->streamed = false;
+	progress(cq);
+	if (worker->streamed)
+		see_stream_out(cq);
+	soft_release(cq);
+}
+
 static int
 probe(struct soft_dev *dev, const struct rnic_devargs *args __rte_unused)
 {
@@ -293,6 +310,7 @@ probe(struct soft_dev *dev, const struct rnic_devargs *args __rte_unused)
 		.release = release,
 		.quiesce = quiesce,
 		.wake = wake,
+		.stand_in = stand_in,
 		.joined = shm_peer_joined,
 		.left = shm_peer_left,
 		.cm_message = shm_take_cm_message,

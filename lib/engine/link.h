@@ -142,17 +142,23 @@ eng_place(void *to, const void *from, size_t length)
 		memcpy((uint8_t *)to + body, (const uint8_t *)from + body, sizeof(uint64_t));
 }
 
+/* Past this many bytes, a message would only push its own start out of the caches. */
+#define ENG_CACHED_BYTES (8U << 20)
+/* Pieces from this length on are worth eng_stream()'s fence. */
+#define ENG_MIN_STREAM (2U << 10)
+
+/* As memcpy(), but on x86 the stores go past the caches. `length` is at least a cache line. */
+void eng_stream(void *to, const void *from, size_t length);
+
 /* Carries out an atomic request on `word`, and returns the old value. */
 static inline uint64_t
-eng_atomic(uint64_t *word, const struct rnic_wr *wr)
+eng_atomic(uint64_t *word, uint8_t opcode, uint64_t compare_add, uint64_t swap)
 {
-	uint64_t old = wr->compare_add;
-
-	if (wr->opcode == RNIC_OP_FETCH_ADD)
-		return __atomic_fetch_add(word, wr->compare_add, __ATOMIC_SEQ_CST);
-	__atomic_compare_exchange_n(word, &old, wr->swap, false, __ATOMIC_SEQ_CST,
+	if (opcode == RNIC_OP_FETCH_ADD)
+		return __atomic_fetch_add(word, compare_add, __ATOMIC_SEQ_CST);
+	__atomic_compare_exchange_n(word, &compare_add, swap, false, __ATOMIC_SEQ_CST,
 				    __ATOMIC_SEQ_CST);
-	return old;
+	return compare_add;
 }
 
 /* The send queue. A request's index is how many were posted before it. */
@@ -182,6 +188,15 @@ eng_op_fetches(uint8_t opcode)
 	return (RNIC_OPS_FETCH >> opcode) & 1;
 }
 
+/* The right that a WRITE, READ or atomic needs at its target. */
+static inline uint32_t
+eng_op_access(uint8_t opcode)
+{
+	if (opcode == RNIC_OP_READ)
+		return RNIC_ACCESS_REMOTE_READ;
+	return eng_op_fetches(opcode) ? RNIC_ACCESS_REMOTE_ATOMIC : RNIC_ACCESS_REMOTE_WRITE;
+}
+
 static inline void
 eng_tag_fill(struct eng_tag *tag, const struct rnic_wr *wr, uint32_t length)
 {
@@ -206,13 +221,22 @@ eng_sq_record(const struct eng_sq *sq, uint64_t index, const struct rnic_wr *wr,
  */
 const struct rnic_wr *eng_sq_next(struct eng_qp *qp);
 
+/* READs or atomics from request `first` on are starting. */
+static inline void
+eng_sq_count_fetches(struct eng_sq *sq, uint64_t first, uint32_t count)
+{
+	if (sq->fetching == 0)
+		sq->oldest_fetch = first;
+	sq->fetching += count;
+}
+
 static inline void
 eng_sq_start(struct eng_qp *qp)
 {
 	struct eng_sq *sq = &qp->sq;
 
-	if (eng_op_fetches(eng_sq_tag(sq, sq->started)->opcode) && sq->fetching++ == 0)
-		sq->oldest_fetch = sq->started;
+	if (eng_op_fetches(eng_sq_tag(sq, sq->started)->opcode))
+		eng_sq_count_fetches(sq, sq->started, 1);
 	sq->started++;
 }
 

@@ -3,6 +3,9 @@
  */
 
 #include <sys/mman.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include <rte_common.h>
 
@@ -76,6 +79,23 @@ eng_region_fault(const struct eng_qp *qp, uint32_t key, uint64_t addr, uint64_t 
 	return length && addr + (length - 1) < addr ? ENG_FAULT_WRAP : ENG_FAULT_BOUNDS;
 }
 
+void
+eng_stream(void *to, const void *from, size_t length)
+{
+	size_t done = 0;
+
+#ifdef __SSE2__
+	done = -(uintptr_t)to % RTE_CACHE_LINE_SIZE;
+	memcpy(to, from, done);
+	for (; done + RTE_CACHE_LINE_SIZE <= length; done += RTE_CACHE_LINE_SIZE)
+		for (size_t i = done; i < done + RTE_CACHE_LINE_SIZE; i += sizeof(__m128i))
+			_mm_stream_si128(RTE_PTR_ADD(to, i), _mm_loadu_si128(RTE_PTR_ADD(from, i)));
+	/* A release does not order such stores before the later one that announces them. */
+	_mm_sfence();
+#endif
+	memcpy(RTE_PTR_ADD(to, done), RTE_PTR_ADD(from, done), length - done);
+}
+
 static enum eng_fault
 copy(const struct eng_qp *qp, const struct eng_region *region, uint64_t addr, void *bytes,
      uint32_t length, bool to_region)
@@ -123,6 +143,7 @@ enum eng_fault
 eng_sges_copy(const struct eng_qp *qp, const struct rnic_sge *sges, unsigned int count,
 	      uint32_t offset, void *bytes, uint32_t length, uint32_t access)
 {
+	const bool streams = access && offset >= ENG_CACHED_BYTES && !qp->eng->ops->write;
 	uint8_t *at = bytes;
 
 	for (const struct rnic_sge *sge = sges; length && sge < sges + count; sge++) {
@@ -136,8 +157,13 @@ eng_sges_copy(const struct eng_qp *qp, const struct rnic_sge *sges, unsigned int
 			continue;
 		}
 		piece = RTE_MIN(length, sge->length - offset);
-		fault = find_local(qp, sge->lkey, addr, sge->length, access, &region)
-				?: copy(qp, region, addr + offset, at, piece, access != 0);
+		fault = find_local(qp, sge->lkey, addr, sge->length, access, &region);
+		if (fault)
+			return fault;
+		if (unlikely(streams) && piece >= ENG_MIN_STREAM)
+			eng_stream((void *)(uintptr_t)(addr + offset), at, piece);
+		else
+			fault = copy(qp, region, addr + offset, at, piece, access != 0);
 		if (fault)
 			return fault;
 		at += piece;
@@ -221,7 +247,8 @@ eng_remote_atomic(struct eng_qp *qp, const struct rnic_wr *wr, uint64_t *old)
 		return fault;
 	if (qp->eng->ops->read)
 		return atomic_by_callback(qp, region, wr, old);
-	*old = eng_atomic((uint64_t *)(uintptr_t)wr->remote_addr, wr);
+	*old = eng_atomic((uint64_t *)(uintptr_t)wr->remote_addr, wr->opcode, wr->compare_add,
+			  wr->swap);
 	return ENG_FAULT_NONE;
 }
 

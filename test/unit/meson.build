@@ -54,6 +54,7 @@ unit_tests = {
     'e810_card': [e810_host],
     'faults_card': [on_card, holdings],
     'growth_card': [on_card, holdings],
+    'engine': [],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'irdma_card': [on_card],
     'irdma_path': [irdma_rig, rig_tests],

@@ -26,13 +26,13 @@ close_both(void **state __rte_unused)
 
 /* Request n has the bytes n + 1, the immediate data n, and slot n at `b` as its target. */
 static void
-prepare(enum rnic_qp_type type, enum rnic_opcode opcode)
+prepare_on(enum memory memory, enum rnic_qp_type type, enum rnic_opcode opcode)
 {
 	struct rnic_endpoint of_b;
 	struct rnic_ah *ah = NULL;
 
-	end_open(&a, HEAP, type);
-	end_open(&b, HEAP, type);
+	end_open(&a, memory, type);
+	end_open(&b, memory, type);
 	of_b = end_endpoint(&b);
 	if (type == RNIC_QP_UD)
 		assert_int_equal(rnic_ah_create(a.pd, &of_b, &ah), 0);
@@ -56,6 +56,12 @@ prepare(enum rnic_qp_type type, enum rnic_opcode opcode)
 		expect(&b, RNIC_STATUS_OK);
 		memset(b.bytes, 0, SLOT);
 	}
+}
+
+static void
+prepare(enum rnic_qp_type type, enum rnic_opcode opcode)
+{
+	prepare_on(HEAP, type, opcode);
 }
 
 static void
@@ -196,6 +202,87 @@ a_write_among_datagrams_is_refused(void **state __rte_unused)
 	assert_int_equal(errno, EINVAL);
 }
 
+/* Slot n of `b` holds 100 + n, which request n fetches into slot n of `a`. */
+static void
+prepare_fetches(enum memory memory, enum rnic_opcode opcode)
+{
+	prepare_on(memory, RNIC_QP_RC, opcode);
+	if (memory == SHARED)
+		open_window(&a, end_target(&b));
+	for (uint32_t i = 0; i < BURST; i++) {
+		*(uint64_t *)(b.bytes + i * SLOT) = 100 + i;
+		wrs[i].sge.length = sizeof(uint64_t);
+		wrs[i].compare_add = opcode == RNIC_OP_CMP_SWAP ? 100 + i : 1000;
+		wrs[i].swap = 1100 + i;
+	}
+}
+
+static void
+expect_fetches_to_stop_at_the_odd_one(enum rnic_status status)
+{
+	assert_int_equal(rnic_send_burst(a.qp, wrs, BURST), BURST);
+	for (uint32_t i = 0; i < ODD; i++) {
+		assert_int_equal(expect(&a, RNIC_STATUS_OK).id, i);
+		assert_int_equal(*(uint64_t *)(a.bytes + i * SLOT), 100 + i);
+	}
+	assert_int_equal(expect(&a, status).id, ODD);
+	for (uint32_t i = 0; i < BURST; i++) {
+		bool changed = i < ODD && wrs[i].opcode != RNIC_OP_READ;
+
+		assert_int_equal(*(uint64_t *)(b.bytes + i * SLOT), 100 + i + 1000 * changed);
+		assert_true(i < ODD || a.bytes[i * SLOT] == i + 1);
+	}
+}
+
+static void
+a_read_out_of_bounds_ends_its_run(void **state)
+{
+	prepare_fetches(*state ? SHARED : HEAP, RNIC_OP_READ);
+	wrs[ODD].remote_addr = (uintptr_t)b.bytes + REGION_SIZE - 7;
+	expect_fetches_to_stop_at_the_odd_one(RNIC_STATUS_REMOTE_ACCESS);
+}
+
+static void
+an_unaligned_atomic_ends_its_run(void **state)
+{
+	prepare_fetches(*state ? SHARED : HEAP, RNIC_OP_FETCH_ADD);
+	wrs[ODD].remote_addr += 4;
+	expect_fetches_to_stop_at_the_odd_one(RNIC_STATUS_REMOTE_INVALID);
+}
+
+static void
+an_atomic_with_another_key_ends_its_run(void **state)
+{
+	prepare_fetches(*state ? SHARED : HEAP, RNIC_OP_CMP_SWAP);
+	wrs[ODD].rkey ^= 1;
+	expect_fetches_to_stop_at_the_odd_one(RNIC_STATUS_REMOTE_ACCESS);
+}
+
+/* More than the ring holds, so most are taken from the send queue, across the ends of both. */
+static void
+queued_reads_each_get_their_own_bytes(void **state __rte_unused)
+{
+	const uint32_t length = 1000, count = REGION_SIZE / length;
+
+	prepare(RNIC_QP_RC, RNIC_OP_READ);
+	for (uint32_t i = 0; i < REGION_SIZE; i++)
+		b.bytes[i] = (uint8_t)(i % 251);
+	for (uint32_t posted = 0, done = 0; done < count; done++) {
+		do {
+			rnic_prep_read(
+				wrs, posted, rnic_buf(a.mr, a.bytes + posted * length, length),
+				(uintptr_t)b.bytes + posted * length, b.mr->rkey, RNIC_WR_SIGNALED);
+		} while (posted < count && rnic_send_burst(a.qp, wrs, 1) && ++posted);
+		assert_int_equal(expect(&a, RNIC_STATUS_OK).id, done);
+	}
+	assert_memory_equal(a.bytes, b.bytes, count * length);
+}
+
+#define ON_BOTH(name)                                            \
+	CASE(name),                                              \
+	{                                                        \
+#name "_in_a_window", name, NULL, close_both, &a \
+	}
 #define CASE(name) cmocka_unit_test_teardown(name, close_both)
 
 int
@@ -209,6 +296,10 @@ main(void)
 		CASE(a_datagram_with_another_qkey_is_dropped_from_its_run),
 		CASE(a_datagram_for_another_qp_leaves_its_run),
 		CASE(a_write_among_datagrams_is_refused),
+		ON_BOTH(a_read_out_of_bounds_ends_its_run),
+		ON_BOTH(an_unaligned_atomic_ends_its_run),
+		ON_BOTH(an_atomic_with_another_key_ends_its_run),
+		CASE(queued_reads_each_get_their_own_bytes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

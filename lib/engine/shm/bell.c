@@ -35,17 +35,33 @@ shm_bell_take(struct shm_bell *bell, uint32_t limit, void (*rung)(void *arg, uin
 }
 
 static void
-wake(const struct shm_channel *channel, struct shm_board *board, uint32_t desk)
+call_host(const struct shm_channel *channel, struct shm_board *board, uint32_t desk)
 {
 	static const struct shm_message message = {.type = SHM_WAKE};
-	uint32_t *asleep = &board->desks[desk].asleep;
 
-	if (!__atomic_load_n(asleep, __ATOMIC_SEQ_CST) ||
-	    !__atomic_exchange_n(asleep, 0, __ATOMIC_SEQ_CST))
-		return;
 	ring(&board->woken, desk);
 	/* If the socket is full, the messages in it wake the peer just as well. */
 	shm_socket_send(channel->socket.fd, &message, -1);
+}
+
+static void
+wake(const struct shm_channel *channel, struct shm_board *board, uint32_t desk)
+{
+	uint32_t *asleep = &board->desks[desk].asleep;
+
+	if (__atomic_load_n(asleep, __ATOMIC_SEQ_CST) &&
+	    __atomic_exchange_n(asleep, 0, __ATOMIC_SEQ_CST))
+		call_host(channel, board, desk);
+}
+
+void
+shm_nudge_responder(const struct shm_end *end)
+{
+	struct shm_board *board = SHM_ACQUIRE(end->channel->board);
+	uint32_t desk = SHM_LOAD(end->lane->desk) % SHM_MAX_DESKS;
+
+	if (board && !__atomic_exchange_n(&board->desks[desk].nudged, 1, __ATOMIC_SEQ_CST))
+		call_host(end->channel, board, desk);
 }
 
 void

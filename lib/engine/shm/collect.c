@@ -4,7 +4,10 @@
 
 #include <errno.h>
 
-#include "internal.h"
+#include "copy.h"
+
+/* Longer than a worker that polls takes to answer. */
+#define NUDGE_NS (5 * RNIC_NS_PER_US)
 
 /* Fails the first request that has not succeeded. */
 static void
@@ -53,6 +56,19 @@ take_verdict(struct shm_conn *conn, uint32_t verdict)
 	}
 }
 
+static enum eng_fault
+copy_answer(struct eng_qp *qp, const struct shm_answer *answer)
+{
+	const struct rnic_wr *wr = eng_sq_wr(&qp->sq, answer->index);
+	struct shm_span span;
+
+	if (wr->list_len || wr->sge.length != answer->length ||
+	    !shm_span_find(&span, qp, &wr->sge, RNIC_ACCESS_LOCAL_WRITE))
+		return eng_sq_scatter(qp, wr, answer->offset, answer->bytes, answer->length);
+	shm_copy(wr->sge.addr, answer->bytes, answer->length);
+	return ENG_FAULT_NONE;
+}
+
 /* Copies out the answers in the next `advance` bytes of the lane. Returns false if that fails. */
 static bool
 take_answers(struct shm_tx *tx, uint32_t advance)
@@ -60,21 +76,23 @@ take_answers(struct shm_tx *tx, uint32_t advance)
 	struct eng_qp *qp = tx->end.conn->qp;
 
 	while (tx->answer_head != tx->answer_tail) {
-		const struct shm_answer *answer = &tx->answers[tx->answer_head % SHM_MAX_ANSWERS];
+		struct shm_answer *answer = &tx->answers[tx->answer_head % SHM_MAX_ANSWERS];
 		enum eng_fault fault;
 
 		if (answer->end - tx->acked > advance)
 			break;
-		fault = eng_sq_scatter(qp, eng_sq_wr(&qp->sq, answer->index), answer->offset,
-				       answer->bytes, answer->length);
+		fault = copy_answer(qp, answer);
 		if (fault) {
 			eng_sq_ack(qp, answer->index);
 			eng_sq_fail(qp, answer->index, RNIC_STATUS_LOCAL_PROTECTION, fault);
 			return false;
 		}
-		tx->answer_head++;
 		if (answer->last)
 			eng_sq_fetched(qp);
+		answer->bytes += answer->size;
+		answer->end += answer->size;
+		answer->index++;
+		tx->answer_head += --answer->count == 0;
 	}
 	return true;
 }
@@ -112,6 +130,29 @@ shm_tx_collect(struct shm_tx *tx)
 	if (unlikely(verdict))
 		take_verdict(conn, verdict);
 	return true;
+}
+
+void
+shm_tx_tend(struct shm_tx *tx, uint64_t now)
+{
+	const struct eng_sq *sq = &tx->end.conn->qp->sq;
+	uint32_t acked = tx->acked;
+	uint8_t opcode;
+
+	if (acked == tx->end.position || !shm_running(tx->end.conn))
+		return;
+	if (acked != tx->tended_acked || !tx->nudge_at) {
+		tx->tended_acked = acked;
+		tx->nudge_at = now + NUDGE_NS;
+		return;
+	}
+	/* The others give a completion, for which their receiver will poll. */
+	opcode = eng_sq_tag(sq, eng_sq_done(sq))->opcode;
+	if (now >= tx->nudge_at && (opcode == RNIC_OP_WRITE || eng_op_fetches(opcode)) &&
+	    acked == (uint32_t)SHM_LOAD(tx->end.lane->ack)) {
+		tx->nudge_at = RNIC_NEVER;
+		shm_nudge_responder(&tx->end);
+	}
 }
 
 void

@@ -64,10 +64,13 @@ shm_conn_init(struct shm_conn *conn, struct shm_worker *worker, struct eng_qp *q
 }
 
 void
-shm_conn_set_retries(struct shm_conn *conn, const struct rnic_conn_param *param)
+shm_conn_configure(struct shm_conn *conn, const struct rnic_conn_param *param)
 {
 	uint64_t timeout = (ACK_TIMEOUT_UNIT << param->ack_timeout) * (param->retry_count + 1);
 
+	/* READs and atomics take nothing at the responder, so only the ring limits them. */
+	if (conn->qp->initiator_depth)
+		conn->qp->initiator_depth = UINT32_MAX;
 	conn->rnr_retry = param->rnr_retry;
 	if (conn->tx)
 		SHM_STORE(conn->tx->end.lane->rnr_retry, conn->rnr_retry);
@@ -82,7 +85,7 @@ shm_conn_connect(struct shm_conn *conn, uint16_t lid, uint32_t qp_num,
 	struct shm_rx *rx, *next;
 	int ret;
 
-	shm_conn_set_retries(conn, param);
+	shm_conn_configure(conn, param);
 	ret = shm_tx_open(conn, lid, qp_num, &conn->tx);
 	if (ret < 0 && ret != -EHOSTUNREACH)
 		return ret;

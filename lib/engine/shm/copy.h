@@ -5,14 +5,7 @@
 #ifndef RNIC_SHM_COPY_H
 #define RNIC_SHM_COPY_H
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "internal.h"
-
-/* Pieces from this length on are worth shm_stream()'s fence. */
-#define SHM_MIN_STREAM (8U << 10)
 
 /* The addresses at which a buffer of one length and key may start. */
 struct shm_span {
@@ -89,23 +82,27 @@ shm_copy(void *to, const void *from, size_t length)
 	}
 }
 
-/*
- * Copies into a ring, at the start of a cache line, past the caches. Between cores that share no
- * cache, the reader gets lines from memory three times as fast as from the writer.
- */
-static inline void
-shm_stream(void *to, const void *from, size_t length)
+/* What is left of the buffer that holds a message's byte at `offset`. */
+static inline struct rnic_sge
+shm_bytes_from(const struct rnic_wr *wr, uint32_t offset)
 {
-	size_t done = 0;
+	const struct rnic_sge *sge = RNIC_WR_SGES(wr);
 
-#ifdef __SSE2__
-	for (; done + 64 <= length; done += 64)
-		for (size_t i = done; i < done + 64; i += sizeof(__m128i))
-			_mm_stream_si128(RTE_PTR_ADD(to, i), _mm_loadu_si128(RTE_PTR_ADD(from, i)));
-	/* A release does not order such stores before the header or the ack that announces them. */
-	_mm_sfence();
-#endif
-	memcpy(RTE_PTR_ADD(to, done), RTE_PTR_ADD(from, done), length - done);
+	for (; offset >= sge->length; sge++)
+		offset -= sge->length;
+	return (struct rnic_sge){RTE_PTR_ADD(sge->addr, offset), sge->length - offset, sge->lkey};
+}
+
+/* Where a long piece of a request lies, if that is in one buffer; else NULL. It checks no key. */
+static inline const void *
+shm_long_piece(const struct rnic_wr *wr, uint32_t offset, uint32_t length)
+{
+	struct rnic_sge bytes;
+
+	if (length < ENG_MIN_STREAM)
+		return NULL;
+	bytes = shm_bytes_from(wr, offset);
+	return bytes.length >= length ? bytes.addr : NULL;
 }
 
 #endif

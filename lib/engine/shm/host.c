@@ -161,8 +161,12 @@ wake_worker(void *arg, uint32_t desk)
 	struct shm_host *host = arg;
 	struct shm_worker *worker = shm_roster_get(&host->workers, desk);
 
-	if (worker)
-		host->ops->wake(worker);
+	if (!worker)
+		return;
+	/* Acquire: we then see the request for which it was set. */
+	if (__atomic_exchange_n(&worker->desk->nudged, 0, __ATOMIC_ACQUIRE))
+		host->ops->stand_in(worker);
+	host->ops->wake(worker);
 }
 
 void

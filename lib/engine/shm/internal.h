@@ -17,6 +17,8 @@
 #define SHM_RNR_FOREVER     7U
 /* How many bytes one lane moves in a turn, before it lets the caller and other lanes run. */
 #define SHM_TURN_BYTES (4U << 20)
+/* The longest reference in a SHM_REQUEST that the burst loops take. */
+#define SHM_MAX_RUN_REFERENCE (64U << 10)
 /* What a ring keeps free: room for SHM_GROW and the zero header behind it. */
 #define SHM_RING_RESERVE (2 * SHM_HEADER_SIZE)
 /* Added to a tag in a channel's `granted`. */
@@ -58,6 +60,11 @@ struct shm_channel {
 	struct rnic_timer hello_deadline;
 };
 
+/* What copies into a ring have cost of late: through the caches, and past them. */
+struct shm_trial {
+	uint32_t ns[2], bytes[2];
+};
+
 /* Either end's private view of a lane. */
 struct shm_end {
 	uint8_t *ring;
@@ -70,14 +77,19 @@ struct shm_end {
 	uint64_t offer; /* the tag of a region that an errand is to grant, or 0 */
 	uint32_t id;
 	uint32_t peer_qp;
+	struct shm_trial trial;
 };
 
-/* Room in a record where the responder will put a piece of a READ, or an atomic's result. */
+/*
+ * Room in a record where the responder will put a piece of a READ, or an atomic's result. It stands
+ * for `count` requests in a row, whose records each have `size` bytes.
+ */
 struct shm_answer {
 	const uint8_t *bytes;
 	uint64_t index; /* in the send queue */
 	uint32_t end;   /* the position after the record */
 	uint32_t offset, length;
+	uint16_t size, count;
 	bool last;
 };
 
@@ -107,6 +119,8 @@ struct shm_tx {
 
 	uint64_t destination; /* UD: the QP number, and above that the LID */
 	uint32_t patrol_acked, trim_position;
+	uint32_t tended_acked;
+	uint64_t nudge_at; /* unless an ack comes first; 0 until it is seen waiting */
 	uint64_t silent_since;
 	LIST_ENTRY(shm_tx) grown, link;
 	struct shm_answer answers[SHM_MAX_ANSWERS];
@@ -201,6 +215,8 @@ void shm_bell_take(struct shm_bell *bell, uint32_t limit, void (*rung)(void *arg
 /* After a store for the other end: the slow halves of shm_tx_notify() and of an ack. */
 void shm_ring_responder(const struct shm_end *end);
 void shm_wake_requester(const struct shm_rx *rx);
+/* Asks the responder's host to serve the lane, since its worker does not. */
+void shm_nudge_responder(const struct shm_end *end);
 
 /* worker.c */
 void shm_task_start(struct shm_worker *worker, struct shm_task *task);
@@ -212,6 +228,16 @@ void shm_worker_tend(struct shm_worker *worker);
 /* A lane's turn in a poll. These return whether they did anything. */
 bool shm_rx_poll(struct shm_rx *rx);
 bool shm_tx_poll(struct shm_tx *tx);
+
+/* fill.c */
+
+/* Copies at least ENG_MIN_STREAM bytes into the record at the end's position. */
+void shm_fill(struct shm_end *end, void *to, const void *from, uint32_t length);
+
+/* post.c */
+
+/* Gives the burst loops the next queued requests, and returns how many they started. */
+uint32_t shm_post_queued(struct shm_conn *conn);
 
 /* transmit.c */
 
@@ -226,6 +252,8 @@ void shm_transmit_drop(struct shm_conn *conn);
 bool shm_tx_collect(struct shm_tx *tx);
 /* Closes an RC QP whose peer does not answer. */
 void shm_fail_unanswered(struct shm_conn *conn, const char *reason);
+/* Nudges a responder that has left a WRITE, READ or atomic waiting. */
+void shm_tx_tend(struct shm_tx *tx, uint64_t now);
 /* Gives up on a responder that has been silent for too long. */
 void shm_tx_patrol(struct shm_tx *tx, uint64_t now);
 
@@ -326,6 +354,18 @@ shm_tx_room(const struct shm_tx *tx)
 	return tx->end.mask + 1 - SHM_RING_RESERVE - (tx->end.position - tx->acked);
 }
 
+static inline bool
+shm_answers_full(const struct shm_tx *tx)
+{
+	return tx->answer_tail - tx->answer_head == SHM_MAX_ANSWERS;
+}
+
+static inline void
+shm_answer_expect(struct shm_tx *tx, struct shm_answer answer)
+{
+	tx->answers[tx->answer_tail++ % SHM_MAX_ANSWERS] = answer;
+}
+
 /* Takes an ack that rode on a reply, if it covers the whole lane. No answer may be awaited. */
 static inline bool
 shm_tx_take_heard(struct shm_tx *tx)
@@ -411,6 +451,12 @@ static inline void
 shm_visit_end(const struct shm_end *end)
 {
 	SHM_RELEASE(end->conn->worker->desk->visiting, 0);
+}
+
+static inline bool
+shm_is_shareable(const struct shm_host *host, uint32_t key)
+{
+	return shm_tag_has_key(SHM_LOAD(host->shareable[shm_key_place(key)]), key);
 }
 
 /* Whether the peer has mapped our region. If it could but has not, this offers it. */

@@ -18,7 +18,7 @@
 #include <rte_common.h>
 
 /* Changes with anything in this file or in message.h. */
-#define SHM_VERSION 1
+#define SHM_VERSION 2
 
 /* Two cache lines, since x86 fetches them in pairs. */
 #define SHM_APART __attribute__((aligned(128)))
@@ -90,8 +90,9 @@ struct shm_operands {
 	uint64_t swap;
 };
 
-/* A longer payload starts a cache line, and goes by reference if it can. */
-#define SHM_MAX_TINY      256U
+/* A longer payload goes by reference if it can. */
+#define SHM_MAX_TINY 256U
+/* A longer payload starts a cache line, and is not for the burst loops. */
 #define SHM_MAX_SHORT     1024U
 #define SHM_MAX_REFERENCE (1U << 20)
 #define SHM_SMALL_RING    (8U << 10)
@@ -112,7 +113,7 @@ shm_payload_offset(uint32_t position, uint32_t length)
 {
 	uint32_t offset = SHM_HEADER_SIZE + sizeof(struct shm_request);
 
-	return length > SHM_MAX_TINY ? offset + (-(position + offset) & 63) : offset;
+	return length > SHM_MAX_SHORT ? offset + (-(position + offset) & 63) : offset;
 }
 
 static inline uint32_t
@@ -164,6 +165,7 @@ struct shm_desk {
 	/* The region of a peer that its thread is inside: the rkey, and above that the QP; or 0. */
 	uint64_t visiting;
 	SHM_APART uint32_t asleep; /* whoever clears this must wake the device */
+	uint32_t nudged;           /* whoever sets this must, too: a request waits for its thread */
 	struct shm_bell bell;      /* parked lanes that have records */
 };
 

@@ -1,87 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The requester's burst loops. They carry out the commonest requests straight from the caller's
- * array, and stop at the first that is anything else, valid or not.
+ * The requester's burst loops (run.h) that write short records.
  */
 
-#include "copy.h"
+#include "run.h"
 
 /* A few round trips between distant cores. */
-#define PATIENCE_POLLS 256
-/* Longer requests are queued, and take turns. */
-#define MAX_DIRECT (64U << 10)
+#define PATIENCE_POLLS   256
+#define MAX_QUEUED_BURST 64
 
 /* The records that a loop writes. */
 enum loop {
 	BARE_SENDS, /* SHM_SHORT_SEND or SHM_MAPPED_SEND */
-	REQUESTS,   /* SHM_REQUEST, for other requests of up to SHM_MAX_TINY bytes */
+	REQUESTS,   /* SHM_REQUEST, for WRITEs and for immediate data */
+	FETCHES,    /* the same for READs and atomics */
 	DATAGRAMS,  /* the same on UD */
 };
 
-/* A request's opcode, flags and list length, to be compared at once. */
-static __rte_always_inline uint32_t
-form_of(const struct rnic_wr *wr)
-{
-	uint32_t form;
-
-	memcpy(&form, &wr->opcode, sizeof(form));
-	return form;
-}
-
-/* What the requests of a run have in common. */
-struct run {
-	uint32_t form;
-	uint64_t shape;
-	struct shm_span local;
-};
-
-/* The form, as if it were signalled. */
-static __rte_always_inline uint32_t
-signalled_form(const struct rnic_wr *wr)
-{
-	return form_of(wr) | form_of(&(struct rnic_wr){.flags = RNIC_WR_SIGNALED});
-}
-
-/* Returns false unless it has this opcode, one good buffer, and no unusual flag. */
-static __rte_always_inline bool
-begin_run(struct run *run, const struct eng_qp *qp, const struct rnic_wr *wr, uint8_t opcode)
-{
-	const struct rnic_wr plain = {.opcode = opcode};
-	const struct rnic_wr inlined = {.opcode = opcode, .flags = RNIC_WR_INLINE};
-	const bool reads = opcode == RNIC_OP_READ;
-
-	run->form = signalled_form(wr);
-	run->shape = shm_shape(&wr->sge);
-	run->local = (struct shm_span){0, UINT64_MAX};
-	if (!reads && run->form == signalled_form(&inlined))
-		return wr->sge.length <= qp->conf.max_inline;
-	return run->form == signalled_form(&plain) &&
-	       shm_span_find(&run->local, qp, &wr->sge, reads ? RNIC_ACCESS_LOCAL_WRITE : 0);
-}
-
-static __rte_always_inline bool
-continues(const struct run *run, const struct rnic_wr *wr)
-{
-	return signalled_form(wr) == run->form && shm_shape(&wr->sge) == run->shape &&
-	       shm_span_holds(run->local, (uintptr_t)wr->sge.addr);
-}
-
-/* How many requests may be recorded from `*tag` on: the caller comes back for those that wrap. */
-static __rte_always_inline uint32_t
-find_tags(const struct eng_sq *sq, uint32_t n, struct eng_tag **tag)
-{
-	*tag = eng_sq_tag(sq, sq->posted);
-	return RTE_MIN(n, sq->mask + 1 - (uint32_t)(sq->posted & sq->mask));
-}
-
-static __rte_always_inline void
-count_started(struct eng_sq *sq, uint32_t count, bool done)
-{
-	sq->started = sq->posted += count;
-	if (done)
-		sq->acked = sq->started;
-}
-
-/* Whether the responder can copy a SEND from its source. */
+/* Whether the responder can copy the message from its source. */
 static __rte_always_inline bool
 may_refer(struct shm_tx *tx, const struct rnic_wr *wr)
 {
@@ -97,6 +32,16 @@ struct batch {
 	uint64_t *header; /* where the next record's header goes */
 	uint32_t position, limit;
 };
+
+static __rte_always_inline void
+put_payload(void *to, const struct rnic_wr *wr, uint32_t length, const bool refers)
+{
+	if (refers)
+		*(struct shm_reference *)to =
+			(struct shm_reference){(uintptr_t)wr->sge.addr, wr->sge.lkey, length};
+	else
+		shm_copy(to, wr->sge.addr, length);
+}
 
 /* Returns false if the ring is full. */
 static __rte_always_inline bool
@@ -116,11 +61,7 @@ write_run(struct batch *batch, const struct shm_tx *tx, const struct run *run,
 		if (unlikely(batch->limit - batch->position < size))
 			return false;
 		eng_tag_fill(batch->tag++, wr, length);
-		if (kind == SHM_SHORT_SEND)
-			shm_copy(record + 1, wr->sge.addr, length);
-		else
-			*(struct shm_reference *)(record + 1) = (struct shm_reference){
-				(uintptr_t)wr->sge.addr, wr->sge.lkey, length};
+		put_payload(record + 1, wr, length, kind == SHM_MAPPED_SEND);
 		SHM_STORE(*batch->header, header);
 		batch->position += size;
 		batch->header = record = shm_record_at(&end, batch->position);
@@ -141,6 +82,9 @@ suits_ring(const struct shm_tx *tx, const struct rnic_wr *wr, const enum loop lo
 {
 	if (loop == DATAGRAMS)
 		return is_datagram(wr) && shm_destination_of(wr) == tx->destination;
+	if (loop == FETCHES)
+		return wr->opcode >= RNIC_OP_READ && wr->opcode <= RNIC_OP_FETCH_ADD &&
+		       !shm_window_find(tx->end.channel, wr->rkey);
 	if (wr->opcode == RNIC_OP_WRITE)
 		return !shm_window_find(tx->end.channel, wr->rkey);
 	return wr->opcode == RNIC_OP_SEND_IMM || wr->opcode == RNIC_OP_WRITE_IMM;
@@ -158,13 +102,16 @@ has_same_target(const struct rnic_wr *wr, const struct rnic_wr *first, const enu
 /* As write_run(), for records with a struct shm_request. */
 static __rte_always_inline bool
 write_requests(struct batch *batch, const struct shm_tx *tx, const struct run *run,
-	       const enum loop loop)
+	       const enum loop loop, const bool refers)
 {
 	const struct shm_end end = {.ring = tx->end.ring, .mask = tx->end.mask};
 	const struct rnic_wr first = *batch->wr;
-	const uint32_t length = first.sge.length, size = shm_request_size(0, length);
+	const uint32_t length = first.sge.length;
+	const uint32_t payload = refers ? sizeof(struct shm_reference) : length;
+	const uint32_t size = shm_request_size(0, payload);
 	const uint64_t header =
-		shm_header(SHM_REQUEST + first.opcode, 0, length, tx->end.conn->consumed);
+		shm_header(SHM_REQUEST + first.opcode, refers ? SHM_BY_REFERENCE : 0, payload,
+			   tx->end.conn->consumed);
 	const bool writes = loop == REQUESTS && first.opcode != RNIC_OP_SEND_IMM;
 	const uint32_t key = shm_request_of(tx->end.conn->qp, &first, length, 0).key;
 	uint64_t *record = shm_record_at(&end, batch->position);
@@ -177,12 +124,64 @@ write_requests(struct batch *batch, const struct shm_tx *tx, const struct run *r
 			return false;
 		eng_tag_fill(batch->tag++, wr, length);
 		*request = (struct shm_request){writes ? wr->remote_addr : 0, key, wr->imm, length};
-		shm_copy(request + 1, wr->sge.addr, length);
+		put_payload(request + 1, wr, length, refers);
 		SHM_STORE(*batch->header, header);
 		batch->position += size;
 		batch->header = record = shm_record_at(&end, batch->position);
 	} while (++batch->wr != batch->end && continues(run, batch->wr) &&
 		 has_same_target(batch->wr, &first, loop));
+	return true;
+}
+
+/* As write_requests(). The run has one answer, so it ends where the ring does. */
+static __rte_always_inline bool
+write_fetches(struct batch *batch, struct shm_tx *tx, const struct run *run)
+{
+	const struct rnic_wr *first = batch->wr, *wr = first;
+	const uint32_t length = wr->sge.length, rkey = wr->rkey;
+	const bool reads = wr->opcode == RNIC_OP_READ;
+	const uint32_t payload = reads ? length : sizeof(struct shm_operands);
+	const uint32_t size = shm_request_size(0, payload);
+	const uint64_t header =
+		shm_header(SHM_REQUEST + wr->opcode, 0, payload, tx->end.conn->consumed);
+	struct eng_sq *sq = &tx->end.conn->qp->sq;
+	struct rnic_wr *kept = &sq->wrs[batch->tag - sq->tags];
+	uint64_t *record = shm_record_at(&tx->end, batch->position), *expected;
+	struct shm_answer answer = {
+		.bytes = (uint8_t *)record + shm_payload_offset(0, payload),
+		.index = sq->started + (batch->tag - eng_sq_tag(sq, sq->started)),
+		.end = batch->position + size,
+		.length = length,
+		.size = size,
+		.last = true,
+	};
+
+	if (shm_answers_full(tx))
+		return false;
+	while (batch->limit - batch->position >= size) {
+		struct shm_request *request = (struct shm_request *)(record + 1);
+
+		eng_tag_fill(batch->tag++, wr, length);
+		kept->list_len = 0;
+		kept++->sge = wr->sge;
+		*request = (struct shm_request){wr->remote_addr, rkey, 0, length};
+		if (!reads)
+			*(struct shm_operands *)(request + 1) =
+				(struct shm_operands){wr->compare_add, wr->swap};
+		SHM_STORE(*batch->header, header);
+		batch->position += size;
+		expected = RTE_PTR_ADD(record, size);
+		batch->header = record = shm_record_at(&tx->end, batch->position);
+		if (++wr == batch->end || !continues(run, wr) || wr->rkey != rkey ||
+		    record != expected)
+			break;
+	}
+	if (wr == first)
+		return false;
+	batch->wr = wr;
+	answer.count = wr - first;
+	shm_answer_expect(tx, answer);
+	eng_sq_count_fetches(sq, answer.index, answer.count);
 	return true;
 }
 
@@ -193,26 +192,39 @@ write_next_run(struct batch *batch, struct shm_tx *tx, const enum loop loop)
 	const struct rnic_wr *wr = batch->wr;
 	struct run run;
 
+	if (loop != BARE_SENDS && !suits_ring(tx, wr, loop))
+		return false;
 	if (!begin_run(&run, tx->end.conn->qp, wr, loop == BARE_SENDS ? RNIC_OP_SEND : wr->opcode))
 		return false;
-	if (loop != BARE_SENDS)
-		return wr->sge.length <= SHM_MAX_TINY && suits_ring(tx, wr, loop) &&
-		       write_requests(batch, tx, &run, loop);
-	if (unlikely(may_refer(tx, wr)))
+	if (loop == BARE_SENDS && unlikely(may_refer(tx, wr)))
 		return write_run(batch, tx, &run, SHM_MAPPED_SEND);
-	return wr->sge.length <= SHM_MAX_SHORT && write_run(batch, tx, &run, SHM_SHORT_SEND);
+	if (loop == REQUESTS && wr->sge.length > SHM_MAX_TINY) {
+		if (wr->sge.length <= SHM_MAX_RUN_REFERENCE && may_refer(tx, wr))
+			return write_requests(batch, tx, &run, loop, true);
+		if (wr->opcode == RNIC_OP_WRITE_IMM && shm_window_find(tx->end.channel, wr->rkey))
+			return false;
+	}
+	if (wr->sge.length > SHM_MAX_SHORT)
+		return false;
+	if (loop == BARE_SENDS)
+		return write_run(batch, tx, &run, SHM_SHORT_SEND);
+	return loop == FETCHES ? write_fetches(batch, tx, &run)
+			       : write_requests(batch, tx, &run, loop, false);
 }
 
 /* Asks for all the lines of a batch at once, supposing that its requests are like the first. */
 static __rte_always_inline void
 claim_lines(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count, const enum loop loop)
 {
-	uint32_t payload =
-		(wr->sge.length > SHM_MAX_TINY ? sizeof(struct shm_reference) : wr->sge.length) +
-		(loop == BARE_SENDS ? 0 : sizeof(struct shm_request));
+	bool refers = loop != DATAGRAMS && wr->sge.length > SHM_MAX_TINY &&
+		      shm_is_shareable(tx->end.channel->host, wr->sge.lkey);
+	uint32_t payload = (refers ? sizeof(struct shm_reference) : wr->sge.length) +
+			   (loop == BARE_SENDS ? 0 : sizeof(struct shm_request));
 	uint32_t bytes = RTE_MIN(count * shm_short_size(payload), SHM_MAX_LINES * SHM_LINE);
 	uint32_t first = tx->end.position % SHM_LINE;
 
+	if (!refers && wr->sge.length > SHM_MAX_SHORT)
+		return;
 	bytes = RTE_MIN(bytes, shm_tx_room(tx));
 	for (uint32_t offset = SHM_LINE; offset <= first + bytes; offset += SHM_LINE)
 		shm_claim_line(shm_record_at(&tx->end, tx->end.position - first + offset));
@@ -245,7 +257,9 @@ post_records(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const enum
 
 	batch.end = wr + find_tags(&qp->sq, n, &batch.tag);
 	batch.header = &first_header;
-	if (n > 1 || wr->sge.length > SHM_LINE / 2)
+	if (unlikely(wr->list_len))
+		return 0;
+	if (loop != FETCHES && (n > 1 || wr->sge.length > SHM_LINE / 2))
 		claim_lines(tx, wr, batch.end - wr, loop);
 	while (write_next_run(&batch, tx, loop) && batch.wr != batch.end)
 		;
@@ -267,115 +281,55 @@ post_records(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const enum
 static __rte_noinline uint32_t
 post_requests(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 {
-	return wr->sge.length <= SHM_MAX_TINY ? post_records(tx, wr, n, REQUESTS) : 0;
+	return post_records(tx, wr, n, REQUESTS);
 }
 
-/* Carries out a run of WRITEs or READs, and returns the request after it. */
-static __rte_always_inline const struct rnic_wr *
-copy_run(const struct shm_window *window, const struct run *run, struct eng_tag *tag,
-	 const struct rnic_wr *wr, const struct rnic_wr *end, const bool reads)
+static __rte_noinline uint32_t
+post_fetches(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 {
-	const uint32_t length = wr->sge.length, rkey = wr->rkey;
-	const struct shm_span remote = {window->start, window->length - length};
-	uint8_t *bytes = window->bytes;
-
-	do {
-		uint64_t addr = wr->remote_addr;
-
-		if (unlikely(wr->rkey != rkey || !shm_span_holds(remote, addr)))
-			break;
-		eng_tag_fill(tag++, wr, length);
-		if (reads)
-			shm_copy(wr->sge.addr, bytes + (addr - remote.start), length);
-		else
-			shm_copy(bytes + (addr - remote.start), wr->sge.addr, length);
-		/* A later request sees, and lands after, this one. */
-		__atomic_thread_fence(__ATOMIC_ACQ_REL);
-	} while (++wr != end && continues(run, wr));
-	return wr;
+	return post_records(tx, wr, n, FETCHES);
 }
 
-/* WRITEs or READs with the first one's rkey. All earlier requests have succeeded. */
 static __rte_always_inline uint32_t
-post_direct(struct shm_tx *tx, const struct rnic_wr *first, uint32_t n, const uint8_t opcode)
+post_connected(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count)
 {
-	const bool reads = opcode == RNIC_OP_READ;
-	const uint32_t rkey = first->rkey;
-	const struct shm_window *window = shm_visit(
-		&tx->end, rkey, reads ? RNIC_ACCESS_REMOTE_READ : RNIC_ACCESS_REMOTE_WRITE);
-	struct eng_qp *qp = tx->end.conn->qp;
-	struct eng_tag *tags;
-	const struct rnic_wr *wr = first, *end = first + find_tags(&qp->sq, n, &tags);
-	struct run run;
+	uint32_t taken = 0;
 
-	while (window && wr != end && begin_run(&run, qp, wr, opcode) && wr->rkey == rkey &&
-	       wr->sge.length <= MAX_DIRECT &&
-	       shm_within(wr->remote_addr - window->start, wr->sge.length, window->length))
-		wr = copy_run(window, &run, tags + (wr - first), wr, end, reads);
-	shm_visit_end(&tx->end);
-	count_started(&qp->sq, wr - first, true);
-	return wr - first;
-}
-
-static __rte_noinline uint32_t
-post_writes(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
-{
-	return post_direct(tx, wr, n, RNIC_OP_WRITE);
-}
-
-static __rte_noinline uint32_t
-post_reads(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
-{
-	return post_direct(tx, wr, n, RNIC_OP_READ);
-}
-
-uint16_t
-shm_post(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
-{
-	const struct eng_qp *qp = conn->qp;
-	struct shm_tx *tx = conn->tx;
-	uint32_t count = RTE_MIN((uint32_t)n, eng_sq_space(&qp->sq)), taken = 0;
-
-	if (unlikely(!tx || !shm_running(conn) || qp->sq.started != qp->sq.posted))
-		return 0;
 	while (taken < count) {
 		const struct rnic_wr *next = wr + taken;
-		uint32_t more = 0;
+		uint32_t more;
 
 		if (next->opcode == RNIC_OP_SEND)
 			more = post_records(tx, next, count - taken, BARE_SENDS);
 		else if (suits_ring(tx, next, REQUESTS))
 			more = post_requests(tx, next, count - taken);
-		else if (tx->acked != tx->end.position)
+		else if (suits_ring(tx, next, FETCHES))
+			more = post_fetches(tx, next, count - taken);
+		else if (tx->acked == tx->end.position)
+			more = shm_post_direct(tx, next, count - taken);
+		else
 			break;
-		else if (next->opcode == RNIC_OP_WRITE)
-			more = post_writes(tx, next, count - taken);
-		else if (next->opcode == RNIC_OP_READ && qp->opcodes & RNIC_OPS(READ))
-			more = post_reads(tx, next, count - taken);
 		/* An unreliable QP learns of room in its ring only by looking. */
-		if (more == 0 && (shm_reliable(conn) || !shm_tx_collect(tx)))
+		if (more == 0 && (shm_reliable(tx->end.conn) || !shm_tx_collect(tx)))
 			break;
 		taken += more;
 	}
 	if (taken)
 		shm_tx_watch(tx);
-	return (uint16_t)taken;
+	return taken;
 }
 
-uint16_t
-shm_post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
+static uint32_t
+post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint32_t count)
 {
-	const struct eng_qp *qp = conn->qp;
-	uint32_t count = RTE_MIN((uint32_t)n, eng_sq_space(&qp->sq)), taken = 0;
+	uint32_t taken = 0;
 
-	if (unlikely(!shm_running(conn) || qp->sq.started != qp->sq.posted))
-		return 0;
 	while (taken < count) {
 		const struct rnic_wr *next = wr + taken;
 		struct shm_tx *tx = is_datagram(next) ? shm_conn_route(conn, next) : NULL;
 		uint32_t more;
 
-		if (!tx || next->sge.length > SHM_MAX_TINY)
+		if (!tx || next->sge.length > SHM_MAX_SHORT)
 			break;
 		more = post_records(tx, next, count - taken, DATAGRAMS);
 		if (more)
@@ -384,5 +338,43 @@ shm_post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
 			break;
 		taken += more;
 	}
-	return (uint16_t)taken;
+	return taken;
+}
+
+uint16_t
+shm_post(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
+{
+	struct eng_sq *sq = &conn->qp->sq;
+
+	if (unlikely(!conn->tx || !shm_running(conn) || sq->started != sq->posted))
+		return 0;
+	n = (uint16_t)post_connected(conn->tx, wr, RTE_MIN((uint32_t)n, eng_sq_space(sq)));
+	sq->posted += n;
+	return n;
+}
+
+uint16_t
+shm_post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint16_t n)
+{
+	struct eng_sq *sq = &conn->qp->sq;
+
+	if (unlikely(!shm_running(conn) || sq->started != sq->posted))
+		return 0;
+	n = (uint16_t)post_datagrams(conn, wr, RTE_MIN((uint32_t)n, eng_sq_space(sq)));
+	sq->posted += n;
+	return n;
+}
+
+uint32_t
+shm_post_queued(struct shm_conn *conn)
+{
+	const struct eng_sq *sq = &conn->qp->sq;
+	const struct rnic_wr *wr = eng_sq_wr(sq, sq->started);
+	uint32_t count = RTE_MIN(sq->posted - sq->started, (uint64_t)MAX_QUEUED_BURST);
+	struct eng_tag *tag;
+
+	count = find_tags(sq, count, &tag);
+	if (conn->qp->conf.type == RNIC_QP_UD)
+		return post_datagrams(conn, wr, count);
+	return post_connected(conn->tx, wr, count);
 }

@@ -230,8 +230,9 @@ take_write(struct shm_rx *rx, const struct piece *piece, bool first_of_turn)
 }
 
 static enum eng_fault
-answer_read(const struct eng_qp *qp, const struct piece *piece)
+answer_read(struct shm_rx *rx, const struct piece *piece)
 {
+	const struct eng_qp *qp = rx->end.conn->qp;
 	const struct shm_request *request = &piece->request;
 	const void *from = (void *)(uintptr_t)(request->remote_addr + request->offset);
 	enum eng_fault fault = eng_remote_check(qp, request->key, request->remote_addr,
@@ -239,8 +240,8 @@ answer_read(const struct eng_qp *qp, const struct piece *piece)
 
 	if (fault)
 		return fault;
-	if (piece->length >= SHM_MIN_STREAM)
-		shm_stream(piece->payload, from, piece->length);
+	if (piece->length >= ENG_MIN_STREAM)
+		shm_fill(&rx->end, piece->payload, from, piece->length);
 	else
 		shm_copy(piece->payload, from, piece->length);
 	return ENG_FAULT_NONE;
@@ -276,7 +277,7 @@ take_fetch(struct shm_rx *rx, const struct piece *piece)
 	else if (piece->opcode != RNIC_OP_READ)
 		fault = answer_atomic(qp, piece);
 	else
-		fault = answer_read(qp, piece);
+		fault = answer_read(rx, piece);
 	if (fault)
 		return fail(rx, piece->opcode, fault);
 	if (piece->length)

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The responder's burst loop for short records with a struct shm_request: WRITEs, datagrams, and
- * messages with immediate data. It leaves anything else, valid or not, to shm_rx_take().
+ * The responder's burst loop for short records with a struct shm_request: all but bare SENDs. It
+ * leaves anything else, valid or not, to shm_rx_take().
  */
 
 #include "receive.h"
 
-/* Of WRITEs, which no poll's array limits. */
+/* Of one-sided requests, which no poll's array limits. */
 #define MAX_RUN 256U
 
 /* What a loop does with each record. */
@@ -13,11 +13,16 @@ enum job {
 	WRITES = 1 << 0,
 	COMPLETES = 1 << 1, /* a receive, which gets the bytes unless the job also WRITES */
 	DATAGRAMS = 1 << 2,
+	READS = 1 << 3,
+	ATOMICS = 1 << 4,
+	REFERS = 1 << 5, /* the payload is a struct shm_reference */
+	ONE_SIDED = WRITES | READS | ATOMICS,
 };
 
 /* What the records of a run, and their receives, have in common. */
 struct run {
 	uint32_t length, key;
+	uint8_t opcode;
 	uint64_t shape;       /* of the receives */
 	struct shm_span span; /* where the bytes may go */
 	struct rnic_wc wc;
@@ -25,13 +30,13 @@ struct run {
 };
 
 static __rte_always_inline bool
-begin_write_run(struct run *run, const struct eng_qp *qp, const struct shm_request *first)
+begin_one_sided_run(struct run *run, const struct eng_qp *qp, const struct shm_request *first)
 {
+	const uint32_t access = eng_op_access(run->opcode);
 	const struct rnic_sge target = {(void *)(uintptr_t)SHM_LOAD(first->remote_addr),
 					run->length, run->key};
 
-	return qp->remote_access & RNIC_ACCESS_REMOTE_WRITE &&
-	       shm_span_find(&run->span, qp, &target, RNIC_ACCESS_REMOTE_WRITE);
+	return qp->remote_access & access && shm_span_find(&run->span, qp, &target, access);
 }
 
 static __rte_always_inline bool
@@ -48,48 +53,74 @@ begin_send_run(struct run *run, const struct shm_rx *rx, const struct rnic_recv_
 	       shm_span_find(&run->span, qp, &recv->sge, RNIC_ACCESS_LOCAL_WRITE);
 }
 
-/* Returns false, having changed nothing, unless the record is a whole message of the run. */
+/* Returns false unless the record is a whole message of the run. */
 static __rte_always_inline bool
-place(const struct run *run, const struct shm_request *request, const struct rnic_recv_wr *recv,
-      const enum job job)
+place(const struct shm_rx *rx, const struct run *run, struct shm_request *request,
+      const struct rnic_recv_wr *recv, const enum job job)
 {
-	uint8_t *to =
-		job & WRITES ? (void *)(uintptr_t)SHM_LOAD(request->remote_addr) : recv->sge.addr;
+	uint8_t *to = job & ONE_SIDED ? (void *)(uintptr_t)SHM_LOAD(request->remote_addr)
+				      : recv->sge.addr;
 
 	if (SHM_LOAD(request->key) != run->key || SHM_LOAD(request->total) != run->length ||
 	    SHM_LOAD(request->offset) != 0 || !shm_span_holds(run->span, (uintptr_t)to) ||
-	    (!(job & WRITES) && (recv->list_len || shm_shape(&recv->sge) != run->shape)))
+	    (job & ATOMICS && (uintptr_t)to % sizeof(uint64_t)) ||
+	    (!(job & ONE_SIDED) && (recv->list_len || shm_shape(&recv->sge) != run->shape)))
 		return false;
 	if (job & DATAGRAMS)
 		to = mempcpy(to, run->grh, sizeof(run->grh));
-	shm_copy(to, request + 1, run->length);
-	/* Release: a later WRITE lands after this one. */
-	if (job & WRITES)
-		__atomic_thread_fence(__ATOMIC_RELEASE);
+	if (job & ATOMICS) {
+		struct shm_operands *operands = (struct shm_operands *)(request + 1);
+
+		operands->compare_add =
+			eng_atomic((uint64_t *)to, run->opcode, SHM_LOAD(operands->compare_add),
+				   SHM_LOAD(operands->swap));
+	} else if (job & READS) {
+		shm_copy(request + 1, to, run->length);
+	} else if (job & REFERS) {
+		uint32_t length;
+		const void *from = shm_follow_reference(rx, request + 1, &length);
+
+		if (!from || length != run->length || shm_requester_closed(rx))
+			return false;
+		shm_copy(to, from, length);
+		if (shm_requester_closed(rx))
+			return false;
+	} else {
+		shm_copy(to, request + 1, run->length);
+	}
+	/* A later request sees, and lands after, this one. */
+	if (job & ONE_SIDED)
+		__atomic_thread_fence(__ATOMIC_ACQ_REL);
 	return true;
 }
 
 static __rte_always_inline uint32_t
-take_run(struct shm_rx *rx, uint64_t header, const enum job job)
+take_run(struct shm_rx *rx, uint64_t header, uint32_t *moved, const enum job job)
 {
 	const struct shm_end end = {.ring = rx->end.ring, .mask = rx->end.mask};
 	struct eng_qp *qp = rx->end.conn->qp;
 	const struct rnic_recv_wr *recv = eng_rq_entry(qp->rq, qp->rq->taken);
 	struct rnic_wc *wc = qp->conf.recv_cq->direct;
 	const uint32_t form = SHM_FORM(header), size = shm_request_size(0, SHM_PAYLOAD(form));
-	const uint32_t most = job & COMPLETES ? shm_plain_receives(qp) : MAX_RUN;
+	uint32_t most = job & COMPLETES ? shm_plain_receives(qp) : MAX_RUN;
 	uint32_t position = rx->end.position, count = 0;
-	const struct shm_request *request = (void *)(shm_record_at(&end, position) + 1);
-	struct run run = {SHM_PAYLOAD(form), SHM_LOAD(request->key)};
+	struct shm_request *request = (void *)(shm_record_at(&end, position) + 1);
+	struct run run = {SHM_PAYLOAD(form), SHM_LOAD(request->key), SHM_KIND(form) - SHM_REQUEST};
 	uint64_t last = 0;
 
+	if (job & ATOMICS)
+		run.length = sizeof(uint64_t);
+	if (job & REFERS && (run.length = SHM_LOAD(request->total)) > SHM_MAX_RUN_REFERENCE)
+		return 0;
+	if (job & REFERS)
+		most = RTE_MIN(most, SHM_TURN_BYTES / SHM_MAX_RUN_REFERENCE);
 	if (job & COMPLETES)
-		run.wc = shm_rx_completion(rx, SHM_KIND(form) - SHM_REQUEST, run.length);
-	if (most == 0 || !(job & WRITES ? begin_write_run(&run, qp, request)
-					: begin_send_run(&run, rx, recv, job)))
+		run.wc = shm_rx_completion(rx, run.opcode, run.length);
+	if (most == 0 || !(job & ONE_SIDED ? begin_one_sided_run(&run, qp, request)
+					   : begin_send_run(&run, rx, recv, job)))
 		return 0;
 	shm_prefetch_batch(&end, position, header);
-	while ((!count || (uint32_t)header == form) && place(&run, request, recv, job)) {
+	while ((!count || (uint32_t)header == form) && place(rx, &run, request, recv, job)) {
 		if (job & COMPLETES) {
 			*wc = run.wc;
 			wc->id = recv++->id;
@@ -108,34 +139,65 @@ take_run(struct shm_rx *rx, uint64_t header, const enum job job)
 		qp->conf.recv_cq->direct = wc;
 		qp->rq->taken += count;
 	}
-	if (job & WRITES)
+	if (job & ONE_SIDED)
 		shm_offer(&rx->end, run.key);
 	rx->end.conn->heard = SHM_HEARD(last);
 	rx->end.position = position;
+	*moved += count * run.length;
 	return count;
+}
+
+/* SENDs and WRITEs on a connected QP. `refers` is REFERS or 0. */
+static __rte_always_inline uint32_t
+take_messages(struct shm_rx *rx, uint64_t header, uint32_t *moved, const enum job refers)
+{
+	switch (SHM_KIND(header) - SHM_REQUEST) {
+	case RNIC_OP_SEND:
+	case RNIC_OP_SEND_IMM:
+		return take_run(rx, header, moved, refers | COMPLETES);
+	case RNIC_OP_WRITE:
+		return take_run(rx, header, moved, refers | WRITES);
+	case RNIC_OP_WRITE_IMM:
+		return take_run(rx, header, moved, refers | WRITES | COMPLETES);
+	default:
+		return 0;
+	}
+}
+
+static __rte_always_inline uint32_t
+choose_loop(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+{
+	const struct eng_qp *qp = rx->end.conn->qp;
+	uint32_t opcode = SHM_KIND(header) - SHM_REQUEST, length = SHM_PAYLOAD(header);
+	uint8_t flags = SHM_FLAGS(SHM_FORM(header));
+
+	if (flags == SHM_BY_REFERENCE && length == sizeof(struct shm_reference) &&
+	    qp->conf.type == RNIC_QP_RC)
+		return take_messages(rx, header, moved, REFERS);
+	if (flags || length > SHM_MAX_SHORT || opcode > RNIC_OP_FETCH_ADD)
+		return 0;
+	if (qp->conf.type == RNIC_QP_UD)
+		return opcode == RNIC_OP_SEND || opcode == RNIC_OP_SEND_IMM
+			       ? take_run(rx, header, moved, COMPLETES | DATAGRAMS)
+			       : 0;
+	if (!eng_op_fetches(opcode))
+		return take_messages(rx, header, moved, 0);
+	if (qp->conf.type != RNIC_QP_RC || qp->responder_depth == 0)
+		return 0;
+	if (opcode == RNIC_OP_READ)
+		return take_run(rx, header, moved, READS);
+	return length == sizeof(struct shm_operands) ? take_run(rx, header, moved, ATOMICS) : 0;
 }
 
 uint32_t
 shm_rx_take_requests(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 {
-	uint32_t opcode = SHM_KIND(header) - SHM_REQUEST, length = SHM_PAYLOAD(header), count = 0;
-	bool is_send = opcode == RNIC_OP_SEND || opcode == RNIC_OP_SEND_IMM;
+	uint32_t count = choose_loop(rx, header, moved);
 
-	if (length > SHM_MAX_TINY || SHM_FLAGS(SHM_FORM(header)))
-		return 0;
-	if (rx->end.conn->qp->conf.type == RNIC_QP_UD)
-		count = is_send ? take_run(rx, header, COMPLETES | DATAGRAMS) : 0;
-	else if (is_send)
-		count = take_run(rx, header, COMPLETES);
-	else if (opcode == RNIC_OP_WRITE)
-		count = take_run(rx, header, WRITES);
-	else if (opcode == RNIC_OP_WRITE_IMM)
-		count = take_run(rx, header, WRITES | COMPLETES);
 	if (count == 0)
 		return 0;
 	rx->finished += count;
 	rx->offset = 0;
-	*moved += count * length;
 	if (unlikely(rx->stalled))
 		shm_rx_set_stalled(rx, false);
 	return count;

@@ -63,6 +63,8 @@ struct shm_host_ops {
 	void (*quiesce)(struct shm_host *host);
 	/* Work has come for a worker that shm_worker_sleep() put to sleep. */
 	void (*wake)(struct shm_worker *worker);
+	/* A peer's request waits for a worker that is awake, but may not be polling. */
+	void (*stand_in)(struct shm_worker *worker);
 
 	/* Held. The peer of a connected QP has connected back. */
 	void (*joined)(struct shm_conn *conn);
@@ -198,8 +200,8 @@ int shm_conn_init(struct shm_conn *conn, struct shm_worker *worker, struct eng_q
  */
 int shm_conn_connect(struct shm_conn *conn, uint16_t lid, uint32_t qp_num,
 		     const struct rnic_conn_param *param);
-/* Takes `ack_timeout`, `retry_count` and `rnr_retry` anew, before the first request. */
-void shm_conn_set_retries(struct shm_conn *conn, const struct rnic_conn_param *param);
+/* Takes the read depth, `ack_timeout`, `retry_count` and `rnr_retry` before the first request. */
+void shm_conn_configure(struct shm_conn *conn, const struct rnic_conn_param *param);
 /* Takes the acks that have come. This may close the QP. */
 void shm_conn_collect(struct shm_conn *conn);
 /* Takes what a peer that has left had acknowledged and sent. This may close the QP. */

@@ -109,7 +109,7 @@ ask_for_piece(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	uint32_t payload_size = wr->opcode == RNIC_OP_READ ? length : sizeof(operands), size;
 	uint8_t *payload;
 
-	while (tx->answer_tail - tx->answer_head == SHM_MAX_ANSWERS)
+	while (shm_answers_full(tx))
 		if (!catch_up(tx))
 			return SHM_STEP_BLOCKED;
 	if (!reserve(tx, payload_size, false))
@@ -118,28 +118,17 @@ ask_for_piece(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	payload = begin_request(tx, wr, total, payload_size);
 	if (wr->opcode != RNIC_OP_READ)
 		memcpy(payload, &operands, sizeof(operands));
-	tx->answers[tx->answer_tail++ % SHM_MAX_ANSWERS] = (struct shm_answer){
-		.bytes = payload,
-		.index = tx->end.conn->qp->sq.started,
-		.end = tx->end.position + size,
-		.offset = tx->offset,
-		.length = length,
-		.last = tx->offset + length == total,
-	};
+	shm_answer_expect(tx, (struct shm_answer){
+				      .bytes = payload,
+				      .index = tx->end.conn->qp->sq.started,
+				      .end = tx->end.position + size,
+				      .offset = tx->offset,
+				      .length = length,
+				      .last = tx->offset + length == total,
+				      .count = 1,
+			      });
 	emit(tx, SHM_REQUEST + wr->opcode, 0, payload_size);
 	return advance(tx, size, length, total);
-}
-
-/* What is left of the buffer that holds the message's next byte. eng_sq_next() has checked it. */
-static struct rnic_sge
-next_bytes(const struct shm_tx *tx, const struct rnic_wr *wr)
-{
-	const struct rnic_sge *sge = RNIC_WR_SGES(wr);
-	uint32_t offset = tx->offset;
-
-	for (; offset >= sge->length; sge++)
-		offset -= sge->length;
-	return (struct rnic_sge){RTE_PTR_ADD(sge->addr, offset), sge->length - offset, sge->lkey};
 }
 
 static enum shm_step
@@ -156,20 +145,6 @@ send_reference(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, stru
 	return advance(tx, shm_request_size(tx->end.position, size), reference.length, total);
 }
 
-static enum eng_fault
-gather(const struct shm_tx *tx, const struct rnic_wr *wr, void *payload, uint32_t length)
-{
-	if (length >= SHM_MIN_STREAM) {
-		struct rnic_sge bytes = next_bytes(tx, wr);
-
-		if (bytes.length >= length) {
-			shm_stream(payload, bytes.addr, length);
-			return ENG_FAULT_NONE;
-		}
-	}
-	return eng_sq_gather(tx->end.conn->qp, wr, tx->offset, payload, length);
-}
-
 static enum shm_step
 send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 {
@@ -178,7 +153,8 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	bool is_short = wr->opcode == RNIC_OP_SEND && total <= SHM_MAX_SHORT && tx->offset == 0 &&
 			qp->conf.type != RNIC_QP_UD;
 	enum shm_step step;
-	enum eng_fault fault;
+	const void *bytes = shm_long_piece(wr, tx->offset, length);
+	enum eng_fault fault = ENG_FAULT_NONE;
 	void *payload;
 
 	if (!reserve(tx, length, !is_short))
@@ -190,7 +166,10 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 		size = shm_request_size(tx->end.position, length);
 		payload = begin_request(tx, wr, total, length);
 	}
-	fault = gather(tx, wr, payload, length);
+	if (bytes)
+		shm_fill(&tx->end, payload, bytes, length);
+	else
+		fault = eng_sq_gather(qp, wr, tx->offset, payload, length);
 	if (fault) {
 		eng_sq_fail(qp, qp->sq.started, RNIC_STATUS_LOCAL_PROTECTION, fault);
 		return SHM_STEP_FAILED;
@@ -247,7 +226,7 @@ take_step(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	/* An unreliable request completes at once, so the ring must hold its data. */
 	if (total - tx->offset > SHM_MAX_TINY && !(wr->flags & RNIC_WR_INLINE) &&
 	    shm_reliable(tx->end.conn)) {
-		struct rnic_sge bytes = next_bytes(tx, wr);
+		struct rnic_sge bytes = shm_bytes_from(wr, tx->offset);
 
 		if (bytes.length > SHM_MAX_TINY && shm_offer(&tx->end, bytes.lkey))
 			return send_reference(tx, wr, total, bytes);
@@ -310,6 +289,38 @@ transmit_to_nobody(struct shm_conn *conn)
 	}
 }
 
+/* Trying them ends the batch that is being written, so a plain no is worth knowing first. */
+static bool
+may_suit_loops(const struct shm_tx *tx, const struct rnic_wr *wr)
+{
+	if (tx->offset || wr->list_len || wr->flags & (RNIC_WR_FENCE | RNIC_WR_SOLICITED))
+		return false;
+	if (wr->sge.length <= SHM_MAX_SHORT || !tx->unpublished)
+		return true;
+	return shm_reliable(tx->end.conn) &&
+	       shm_is_shareable(tx->end.channel->host, wr->sge.lkey) && !eng_op_fetches(wr->opcode);
+}
+
+/* Gives the burst loops the queued requests. Returns whether they took any. */
+static bool
+run_burst(struct shm_conn *conn, uint64_t *moved)
+{
+	const struct eng_sq *sq = &conn->qp->sq;
+	const struct rnic_wr *wr = eng_sq_wr(sq, sq->started);
+	struct shm_tx *tx = conn->tx;
+	uint32_t count;
+
+	if (!tx || *moved >= SHM_TURN_BYTES || !may_suit_loops(tx, wr))
+		return false;
+	publish(tx);
+	count = shm_post_queued(conn);
+	if (count == 0)
+		return false;
+	conn->tx->blocked = false;
+	*moved += (uint64_t)count * wr->sge.length;
+	return true;
+}
+
 void
 shm_transmit(struct shm_conn *conn)
 {
@@ -324,15 +335,20 @@ shm_transmit(struct shm_conn *conn)
 		transmit_to_nobody(conn);
 		return;
 	}
-	while (shm_running(conn) && (wr = eng_sq_next(qp))) {
-		if (qp->conf.type == RNIC_QP_UD) {
+	while (shm_running(conn) && qp->sq.started != qp->sq.posted) {
+		if (run_burst(conn, &moved)) {
+			tx = conn->tx;
+			continue;
+		}
+		wr = eng_sq_next(qp);
+		if (wr && qp->conf.type == RNIC_QP_UD) {
 			struct shm_tx *next = shm_conn_route(conn, wr);
 
 			if (tx && tx != next)
 				publish(tx);
 			tx = next;
 		}
-		if (!tx || !run_request(tx, wr, &moved))
+		if (!wr || !tx || !run_request(tx, wr, &moved))
 			break;
 	}
 	if (tx)

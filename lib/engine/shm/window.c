@@ -16,12 +16,6 @@
 #define PEER_WRITES     (RNIC_ACCESS_REMOTE_WRITE | RNIC_ACCESS_REMOTE_ATOMIC)
 
 static bool
-is_shared(const struct shm_host *host, uint32_t key)
-{
-	return shm_tag_has_key(host->shareable[shm_key_place(key)], key);
-}
-
-static bool
 was_granted(const struct shm_channel *channel, uint32_t key)
 {
 	return shm_tag_has_key(channel->granted[shm_key_place(key)], key);
@@ -55,7 +49,7 @@ shm_region_share(struct shm_host *host, uint32_t key)
 void
 shm_region_unbar(struct shm_host *host, uint32_t key)
 {
-	if (is_shared(host, key))
+	if (shm_is_shareable(host, key))
 		SHM_STORE(host->board->live[shm_key_place(key)],
 			  host->shareable[shm_key_place(key)]);
 }
@@ -65,7 +59,7 @@ shm_region_bar(struct shm_host *host, uint32_t key)
 {
 	struct shm_channel *channel;
 
-	if (!is_shared(host, key))
+	if (!shm_is_shareable(host, key))
 		return;
 	SHM_STORE(host->board->live[shm_key_place(key)], 0);
 	LIST_FOREACH(channel, &host->channels, link) {
@@ -97,7 +91,7 @@ shm_region_visited(struct shm_host *host, uint32_t key)
 {
 	struct shm_channel *channel;
 
-	if (!is_shared(host, key))
+	if (!shm_is_shareable(host, key))
 		return false;
 	LIST_FOREACH(channel, &host->channels, link)
 		if (!channel->dialled && was_granted(channel, key) &&
@@ -129,7 +123,7 @@ shm_region_withdraw(struct shm_host *host, uint32_t key)
 				     .grant.tag = host->shareable[shm_key_place(key)]};
 	struct shm_channel *channel;
 
-	if (!is_shared(host, key))
+	if (!shm_is_shareable(host, key))
 		return;
 	SHM_STORE(host->shareable[shm_key_place(key)], 0);
 	LIST_FOREACH(channel, &host->channels, link) {
@@ -150,7 +144,7 @@ shm_window_grant(struct shm_channel *channel, uint32_t key)
 	struct rnic_pages pages;
 	uint64_t offset;
 
-	if (!is_shared(host, key) || was_granted(channel, key))
+	if (!shm_is_shareable(host, key) || was_granted(channel, key))
 		return;
 	message.grant.tag = host->shareable[shm_key_place(key)];
 	SHM_STORE(channel->granted[shm_key_place(key)], message.grant.tag);

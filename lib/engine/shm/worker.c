@@ -17,6 +17,7 @@
 #define NIGHT_PATROL_NS (100 * RNIC_NS_PER_MS)
 #define TRIM_NS         (250 * RNIC_NS_PER_MS)
 #define SPIN_NS         500
+#define TENDED_TASKS    8U
 #define MAX_REST        64
 #define HEAT_TO_UNPARK  4 /* messages between two patrols */
 
@@ -221,11 +222,17 @@ patrol(struct shm_worker *worker, uint64_t now)
 void
 shm_worker_tend(struct shm_worker *worker)
 {
+	struct shm_task *task = worker->turn;
 	uint64_t now = rnic_now_ns();
 
 	worker->hot = true;
 	worker->spins = now - worker->last_tended < SPIN_NS * SHM_POLLS_PER_TEND;
 	worker->last_tended = now;
+	/* One nudge serves all the lanes to a worker, so a few are enough to look at. */
+	for (uint32_t left = RTE_MIN(worker->task_count, TENDED_TASKS); left > 0;
+	     left--, task = task->next)
+		if (!task->header)
+			shm_tx_tend((struct shm_tx *)task, now);
 	eng_worker_tick(worker->eng, now);
 	if (now >= worker->next_patrol)
 		patrol(worker, now);

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause
+ * How long pieces are copied into a large ring.
+ *
+ * Between cores that share a cache, ordinary stores are the fastest. Between others, the reader
+ * gets lines from memory three times as fast as from the writer, so stores should go past the
+ * caches. Threads move, so every so many laps of the ring the writer times both ways.
+ */
+
+#include "internal.h"
+
+#define LAPS_PER_TRIAL 256
+
+/* Each way has one lap to bring the ring's lines to where it keeps them, and one that counts. */
+enum lap {
+	CACHED_WARM_UP,
+	CACHED,
+	STREAMED_WARM_UP,
+	STREAMED,
+	TRIAL_LAPS,
+};
+
+static void
+copy(void *to, const void *from, uint32_t length, bool streams)
+{
+	if (streams)
+		eng_stream(to, from, length);
+	else
+		memcpy(to, from, length);
+}
+
+/* The reader's share is not timed, and is dearer from memory. So streaming must win clearly. */
+static bool
+streaming_won(const struct shm_trial *trial)
+{
+	return (uint64_t)trial->ns[1] * trial->bytes[0] * 5 <
+	       (uint64_t)trial->ns[0] * trial->bytes[1] * 4;
+}
+
+void
+shm_fill(struct shm_end *end, void *to, const void *from, uint32_t length)
+{
+	enum lap lap = end->position / SHM_LARGE_RING % LAPS_PER_TRIAL;
+	struct shm_trial *trial = &end->trial;
+	bool streams = lap >= STREAMED_WARM_UP;
+	uint64_t start;
+
+	if (likely(lap >= TRIAL_LAPS)) {
+		copy(to, from, length, streaming_won(trial));
+	} else if (lap == CACHED_WARM_UP || lap == STREAMED_WARM_UP) {
+		trial->ns[streams] = trial->bytes[streams] = 0;
+		copy(to, from, length, streams);
+	} else {
+		start = rnic_now_ns();
+		copy(to, from, length, streams);
+		/* The stores must have left the core when the clock is read. */
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		trial->ns[streams] += (uint32_t)(rnic_now_ns() - start);
+		trial->bytes[streams] += length;
+	}
+}
