@@ -16,6 +16,7 @@ subdir('kit')
 subdir('lan')
 subdir('infinihost')
 subdir('t6')
+subdir('intel')
 subdir('e810')
 
 emu_card_list = ''

@@ -1,106 +1,151 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The card as the server sees it.
+ * The card as the server sees it, and the registers that are the E810's own.
  */
 
-#include "base/loop.h"
 #include "e810.h"
 
-#define MSIX_BAR_SIZE   0x10000
-#define MSIX_PBA_OFFSET 0x8000
+#define FLOW_DIRECTOR_SIZE 0x800080 /* 128 guaranteed filters, and as many shared */
 
-void
-e810_reset_function(struct e810 *card)
+static void
+preset(struct intel *card)
 {
-	e810_stop_rdma(card);
-	free(card->chip);
-	card->chip = emu_alloc(card->dev, sizeof(*card->chip));
-	e810_regs_preset(card);
+	INTEL_REG(card, GLQF_FD_SIZE) = FLOW_DIRECTOR_SIZE;
 	e810_scheduler_preset(card);
+}
+
+static void
+alert(struct intel *card, bool admin_event)
+{
+	if (admin_event) {
+		intel_interrupt(card, PFINT_FW_CTL);
+		return;
+	}
+	INTEL_REG(card, PFINT_OICR) |= IRDMA_MASK(PFINT_OICR_PE_CRITERR);
+	if (INTEL_REG(card, PFINT_OICR) & INTEL_REG(card, PFINT_OICR_ENA))
+		intel_interrupt(card, PFINT_OICR_CTL);
+}
+
+bool
+e810_start_txq(struct intel *card, unsigned int queue, const uint8_t *context)
+{
+	struct intel_txq txq = {.base = irdma_get(context, ICE_TLAN_CTX_BASE) * ICE_LAN_UNIT,
+				.entries = irdma_get(context, ICE_TLAN_CTX_QLEN)};
+
+	if (e810_vsi(card, irdma_get(context, ICE_TLAN_CTX_SRC_VSI)) == NULL ||
+	    irdma_get(context, ICE_TLAN_CTX_VMVF_TYPE) != ICE_TLAN_CTX_VMVF_TYPE_PF)
+		return PE_REFUSE(card, "a transmit queue needs a VSI of the PF");
+	return intel_start_txq(card, queue, &txq);
+}
+
+static uint32_t
+descriptor_format(const struct intel *card, unsigned int queue)
+{
+	return IRDMA_GET(QRXFLXP_CNTXT_RXDID_IDX, INTEL_REG(card, QRXFLXP_CNTXT(queue)));
+}
+
+static bool
+start_rxq(struct intel *card, unsigned int queue)
+{
+	uint32_t context[ICE_RXQ_CTX_SIZE_DWORDS];
+
+	for (unsigned int i = 0; i < ICE_RXQ_CTX_SIZE_DWORDS; i++)
+		context[i] = htole32(INTEL_REG(card, QRX_CONTEXT(i, queue)));
+	if (!irdma_get(context, ICE_RLAN_CTX_DSIZE) ||
+	    descriptor_format(card, queue) < ICE_RXDID_FLEX_NIC)
+		return PE_REFUSE(card, "receive queue %u needs flexible descriptors of 32 bytes",
+				 queue);
+	return intel_start_rxq(card, queue, context);
+}
+
+static void
+write_register(struct intel *card, uint32_t offset, uint32_t value)
+{
+	unsigned int index;
+
+	if (intel_is_among(offset, GLINT_DYN_CTL(0), INTEL_VECTORS, &index))
+		intel_control_vector(card, index, value);
+	else if (intel_is_among(offset, QRX_CTRL(0), INTEL_QUEUES, &index))
+		intel_switch_queue(card, offset, index, &card->chip->rxqs[index].entries,
+				   start_rxq);
+}
+
+/* A VSI receives on its first queue. */
+static void
+receive(void *opaque, const uint8_t *frame, size_t length)
+{
+	uint8_t done[ICE_RX_DESC_SIZE] = {0};
+	struct intel *card = opaque;
+	struct rnic_eth eth;
+	const uint8_t *vsi;
+	unsigned int queue;
+
+	if (!intel_hears(card, frame, length, &eth) || (vsi = e810_steer(card, eth.dst)) == NULL)
+		return;
+	if (card->pe != NULL && irdma_get(vsi, ICE_VSI_Q_OPT_PE_FLTR_EN) &&
+	    e810_roce_receive(e810_rdma_of(card->pe), frame, length))
+		return;
+	queue = irdma_get(vsi, ICE_VSI_FIRST_RXQ);
+	irdma_put(done, ICE_RXD_RXDID, descriptor_format(card, queue));
+	intel_deliver(card, queue, frame, length,
+		      irdma_get(vsi, ICE_VSI_INNER_VLAN_EMODE) != ICE_VSI_VLAN_EMODE_NOTHING, done);
+}
+
+static const struct intel_model model = {
+	.pci = {.device = ICE_DEV_ID_E810C_QSFP, .revision = 2, .link_gen = 4, .link_width = 16},
+	.card_size = sizeof(struct e810),
+	.chip_size = sizeof(struct e810_chip),
+	.bar_size = 8 << 20,
+	.default_frame = 1522,
+	.regs.pf_control = PFGEN_CTRL,
+	.regs.other_causes = PFINT_OICR,
+	.regs.txq_head = QTX_COMM_HEAD(0),
+	.regs.txq_tail = QTX_COMM_DBELL(0),
+	.regs.txq_interrupt = QINT_TQCTL(0),
+	.regs.rxq_tail = QRX_TAIL(0),
+	.regs.rxq_interrupt = QINT_RQCTL(0),
+	.regs.ceq_interrupt = GLINT_CEQCTL(0),
+	.regs.doorbell_page = ICRDMA_DB_ADDR_OFFSET,
+	INTEL_PE_REGISTERS(),
+	.vector = ICE_INT_CTL_MSIX_INDX,
+	.link_events = ICE_AQC_LSE,
+	.rx_length = ICE_RXD_PKT_LEN,
+	.rx_tag = ICE_RXD_L2TAG1,
+	.rx_has_tag = ICE_RXD_L2TAG1P,
+	.commands = e810_commands,
+	.layouts = e810_admin_layouts,
+	.lan_ops = {.frame = receive},
+	.preset = preset,
+	.write_register = write_register,
+	.alert = alert,
+	.describe_link = e810_describe_link,
+	.start_rdma = e810_start_rdma,
+	.stop_rdma = e810_stop_rdma,
+	.run_rdma = e810_run_rdma,
+};
+
+static void *
+create(struct emu_dev *dev, struct emu_pci *pci)
+{
+	const char *package = emu_option(dev, "write-ddp");
+
+	if (package != NULL && !e810_write_package(dev, package))
+		return NULL;
+	return intel_create(dev, pci, &model);
 }
 
 static void
 reset(void *opaque)
 {
-	struct e810 *card = opaque;
-
-	card->board = (struct e810_board){0};
-	e810_port_preset(card);
-	e810_reset_function(card);
-}
-
-static void
-destroy(void *opaque)
-{
-	struct e810 *card = opaque;
-
-	e810_stop_rdma(card);
-	emu_inject_fini(&card->injector);
-	if (card->lan != NULL)
-		lan_close(card->lan);
-	free(card->chip);
-	free(card);
-}
-
-static void
-inject(struct emu_injector *injector, enum emu_injection_kind kind)
-{
-	struct e810 *card = container_of(injector, struct e810, injector);
-
-	if (kind == EMU_INJECT_LINK_DOWN || kind == EMU_INJECT_LINK_UP) {
-		e810_set_cable(card, kind == EMU_INJECT_LINK_UP);
-		return;
-	}
-	card->board.removed |= kind == EMU_INJECT_REMOVE;
-	e810_crash(card);
-}
-
-static void *
-create(struct emu_dev *dev, struct emu_pci *pci)
-{
-	static const struct lan_ops lan_ops = {.frame = e810_receive};
-	const char *package = emu_option(dev, "write-ddp");
-	struct e810 *card = emu_alloc(dev, sizeof(*card));
-
-	card->dev = dev;
-	card->lacks_rdma = emu_option(dev, "no-rdma") != NULL;
-	if (!emu_inject_init(&card->injector, dev, inject) ||
-	    (package != NULL && !e810_write_package(dev, package)) ||
-	    (card->lan = lan_open(dev, &lan_ops, card)) == NULL) {
-		destroy(card);
-		return NULL;
-	}
-	lan_mac(card->lan, 0, card->mac);
-	reset(card);
-	*pci = (struct emu_pci){
-		.vendor = ICE_VENDOR_ID,
-		.device = ICE_DEV_ID_E810C_QSFP,
-		.subsystem_vendor = ICE_VENDOR_ID,
-		.class_code = 0x020000,
-		.revision = 2,
-		.bar[ICE_BAR_REGS] = {E810_BAR0_SIZE, true, true},
-		.bar[ICE_BAR_MSIX] = {MSIX_BAR_SIZE, true, true},
-		.msix = {E810_VECTORS, ICE_BAR_MSIX, 0, MSIX_PBA_OFFSET},
-		.express = true,
-		.flr = true,
-		.link_gen = 4,
-		.link_width = 16,
-	};
-	return card;
-}
-
-static bool
-take_turn(void *opaque)
-{
-	struct e810 *card = opaque;
-
-	return card->rdma != NULL && !card->chip->halted && e810_run_rdma(card->rdma);
+	e810_of(opaque)->has_package = false;
+	memset(e810_of(opaque)->package, 0, ICE_META_SIZE);
+	intel_reset(opaque);
 }
 
 static const struct emu_option options[] = {
 	LAN_OPTION,
 	LAN_TAP_OPTION,
 	{"write-ddp", "FILE", "first write a DDP package that this card takes"},
-	{"no-rdma", NULL, "be a board that has RDMA switched off"},
+	INTEL_NO_RDMA_OPTION,
 	EMU_INJECT_OPTION,
 	{NULL, NULL, NULL},
 };
@@ -110,9 +155,9 @@ const struct emu_card e810_card = {
 	.summary = "Intel E810-C: RoCEv2, one port",
 	.options = options,
 	.create = create,
-	.destroy = destroy,
+	.destroy = intel_destroy,
 	.reset = reset,
-	.bar_read = e810_bar_read,
-	.bar_write = e810_bar_write,
-	.poll = take_turn,
+	.bar_read = intel_bar_read,
+	.bar_write = intel_bar_write,
+	.poll = intel_take_turn,
 };

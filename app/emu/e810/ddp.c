@@ -86,14 +86,14 @@ e810_write_package(struct emu_dev *dev, const char *path)
 }
 
 enum ice_aq_err
-e810_download_package(struct e810 *card, struct e810_command *command)
+e810_download_package(struct intel *card, struct intel_command *command)
 {
 	const uint8_t *buffer = command->buffer;
 	uint64_t count = irdma_get(buffer, ICE_BUF_SECTION_COUNT);
 	uint64_t end = irdma_get(buffer, ICE_BUF_DATA_END);
 
-	if (!e810_holds_lock(card, ICE_RES_ID_GLBL_LOCK))
-		return E810_REFUSE(card, EPERM, "DOWNLOAD_PKG without the global lock");
+	if (!intel_holds_lock(card, ICE_RES_ID_GLBL_LOCK))
+		return INTEL_REFUSE(card, EPERM, "DOWNLOAD_PKG without the global lock");
 	/* A damaged file is not the driver's fault. */
 	if (count == 0 || end > ICE_PKG_BUF_SIZE ||
 	    ICE_BUF_SECTIONS_AT + count * ICE_SECTION_ENTRY_SIZE > end)
@@ -105,30 +105,30 @@ e810_download_package(struct e810 *card, struct e810_command *command)
 		uint64_t size = irdma_get(section, ICE_SECTION_SIZE);
 
 		if (i == 0 && type & ICE_METADATA_BUF)
-			return E810_REFUSE(card, EBADBUF,
-					   "DOWNLOAD_PKG of a buffer for the driver");
+			return INTEL_REFUSE(card, EBADBUF,
+					    "DOWNLOAD_PKG of a buffer for the driver");
 		if (offset + size > end)
 			return ICE_AQ_RC_EBADBUF;
 		if (type == ICE_SID_METADATA && size >= ICE_META_SIZE)
-			memcpy(card->board.package, buffer + offset, ICE_META_SIZE);
+			memcpy(e810_of(card)->package, buffer + offset, ICE_META_SIZE);
 	}
 	if (!irdma_get(command->desc, ICE_AQC_DOWNLOAD_PKG_LAST_BUF))
 		return ICE_AQ_RC_OK;
-	card->board.has_package = irdma_get(card->board.package, ICE_META_VER) != 0;
-	return card->board.has_package ? ICE_AQ_RC_OK : ICE_AQ_RC_EBADMAN;
+	e810_of(card)->has_package = irdma_get(e810_of(card)->package, ICE_META_VER) != 0;
+	return e810_of(card)->has_package ? ICE_AQ_RC_OK : ICE_AQ_RC_EBADMAN;
 }
 
 enum ice_aq_err
-e810_list_packages(struct e810 *card, struct e810_command *command)
+e810_list_packages(struct intel *card, struct intel_command *command)
 {
 	uint8_t *info = command->buffer + ICE_PKG_INFO_AT;
-	unsigned int count = card->board.has_package;
+	unsigned int count = e810_of(card)->has_package;
 
-	if (!e810_answer(card, command, ICE_PKG_INFO_AT + count * ICE_PKG_INFO_SIZE))
+	if (!intel_answer(card, command, ICE_PKG_INFO_AT + count * ICE_PKG_INFO_SIZE))
 		return ICE_AQ_RC_ENOMEM;
 	irdma_put(command->buffer, ICE_PKG_INFO_COUNT, count);
 	if (count != 0) {
-		memcpy(info, card->board.package, ICE_META_SIZE);
+		memcpy(info, e810_of(card)->package, ICE_META_SIZE);
 		irdma_put(info, ICE_PKG_INFO_IS_ACTIVE, 1);
 	}
 	return ICE_AQ_RC_OK;

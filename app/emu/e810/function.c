@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Admin commands about the function itself: its version, capabilities, locks and flash.
+ * The admin commands, and those about the function itself: its version, capabilities and flash.
  */
 
 #include "e810.h"
@@ -7,9 +7,7 @@
 #define FIRMWARE_MAJOR 6
 #define FIRMWARE_MINOR 2
 #define API_MINOR      7
-#define LOCK_MS        3000
 #define DEVICE_VSIS    768
-#define FLASH_SIZE     0x10000
 
 /* Words of the shadow RAM, with which the flash begins (ice/ice_type.h, ice_nvm.c). */
 #define SR_CONTROL_WORD  0x00
@@ -18,8 +16,8 @@
 #define SR_BANKS         3
 #define SR_IN_4K_UNITS   0x8000
 
-enum ice_aq_err
-e810_get_version(struct e810 *card __rte_unused, struct e810_command *command)
+static enum ice_aq_err
+get_version(struct intel *card __rte_unused, struct intel_command *command)
 {
 	irdma_put(command->desc, ICE_AQC_VER_FW_MAJOR, FIRMWARE_MAJOR);
 	irdma_put(command->desc, ICE_AQC_VER_FW_MINOR, FIRMWARE_MINOR);
@@ -28,75 +26,35 @@ e810_get_version(struct e810 *card __rte_unused, struct e810_command *command)
 	return ICE_AQ_RC_OK;
 }
 
-enum ice_aq_err
-e810_clear_config(struct e810 *card, struct e810_command *command __rte_unused)
+static enum ice_aq_err
+clear_config(struct intel *card, struct intel_command *command __rte_unused)
 {
-	card->chip->steps |= E810_CLEARED_CONFIG;
+	card->chip->steps |= INTEL_CLEARED_CONFIG;
 	return ICE_AQ_RC_OK;
 }
 
-enum ice_aq_err
-e810_clear_pxe(struct e810 *card, struct e810_command *command)
+static enum ice_aq_err
+request_lock(struct intel *card, struct intel_command *command)
 {
-	if (irdma_get(command->desc, ICE_AQC_CLEAR_PXE_RX_CNT) != ICE_CLEAR_PXE_RX_CNT)
-		return E810_REFUSE(card, EINVAL, "CLEAR_PXE_MODE has the wrong count");
-	card->chip->steps |= E810_LEFT_PXE;
-	return ICE_AQ_RC_OK;
-}
-
-bool
-e810_holds_lock(const struct e810 *card, unsigned int resource)
-{
-	return resource <= ICE_RES_ID_GLBL_LOCK && card->chip->locks & 1U << resource;
-}
-
-enum ice_aq_err
-e810_request_lock(struct e810 *card, struct e810_command *command)
-{
-	unsigned int resource = irdma_get(command->desc, ICE_AQC_RES_ID);
-
-	if (resource == 0 || resource > ICE_RES_ID_GLBL_LOCK || e810_holds_lock(card, resource))
-		return E810_REFUSE(card, EBUSY, "lock %u is unknown or already held", resource);
-	if (resource == ICE_RES_ID_GLBL_LOCK && card->board.has_package) {
-		irdma_put(command->desc, ICE_AQC_RES_STATUS, ICE_AQ_RES_GLBL_DONE);
-		return ICE_AQ_RC_OK;
-	}
-	card->chip->locks |= 1U << resource;
-	irdma_put(command->desc, ICE_AQC_RES_TIMEOUT, LOCK_MS);
-	irdma_put(command->desc, ICE_AQC_RES_STATUS, ICE_AQ_RES_GLBL_SUCCESS);
-	return ICE_AQ_RC_OK;
-}
-
-enum ice_aq_err
-e810_release_lock(struct e810 *card, struct e810_command *command)
-{
-	unsigned int resource = irdma_get(command->desc, ICE_AQC_RES_ID);
-
-	if (!e810_holds_lock(card, resource))
-		return E810_REFUSE(card, EPERM, "lock %u is released but not held", resource);
-	card->chip->locks &= ~(1U << resource);
+	if (irdma_get(command->desc, ICE_AQC_RES_ID) != ICE_RES_ID_GLBL_LOCK ||
+	    !e810_of(card)->has_package)
+		return intel_request_lock(card, command);
+	irdma_put(command->desc, ICE_AQC_RES_STATUS, ICE_AQ_RES_GLBL_DONE);
 	return ICE_AQ_RC_OK;
 }
 
 /* The function has all that the device has. */
-enum ice_aq_err
-e810_list_caps(struct e810 *card, struct e810_command *command)
+static enum ice_aq_err
+list_caps(struct intel *card, struct intel_command *command)
 {
-	const uint32_t caps[][2] = {
+	const uint32_t caps[][3] = {
 		{ICE_CAPS_VALID_FUNCTIONS, 1},          {ICE_CAPS_VSI, DEVICE_VSIS},
-		{ICE_CAPS_RXQS, E810_QUEUES},           {ICE_CAPS_TXQS, E810_QUEUES},
-		{ICE_CAPS_MSIX, E810_VECTORS},          {ICE_CAPS_FD, 0},
+		{ICE_CAPS_RXQS, INTEL_QUEUES},          {ICE_CAPS_TXQS, INTEL_QUEUES},
+		{ICE_CAPS_MSIX, INTEL_VECTORS},         {ICE_CAPS_FD, 0},
 		{ICE_CAPS_MAX_MTU, ICE_MAX_FRAME_SIZE}, {ICE_CAPS_RDMA, !card->lacks_rdma},
 	};
 
-	if (!e810_answer(card, command, RTE_DIM(caps) * ICE_CAP_SIZE))
-		return ICE_AQ_RC_ENOMEM;
-	irdma_put(command->desc, ICE_AQC_CAPS_COUNT, RTE_DIM(caps));
-	for (size_t i = 0; i < RTE_DIM(caps); i++) {
-		irdma_put(command->buffer + i * ICE_CAP_SIZE, ICE_CAP_ID, caps[i][0]);
-		irdma_put(command->buffer + i * ICE_CAP_SIZE, ICE_CAP_NUMBER, caps[i][1]);
-	}
-	return ICE_AQ_RC_OK;
+	return intel_list_caps(card, command, caps, RTE_DIM(caps));
 }
 
 /* Each bank has two copies of one page. They are blank. */
@@ -110,18 +68,66 @@ flash_word(uint32_t index)
 	return index == SR_CONTROL_WORD ? SR_CONTROL_VALID : 0;
 }
 
-enum ice_aq_err
-e810_read_flash(struct e810 *card, struct e810_command *command)
+static enum ice_aq_err
+read_flash(struct intel *card, struct intel_command *command)
 {
-	uint32_t offset = irdma_get(command->desc, ICE_AQC_NVM_OFFSET);
-	uint32_t length = irdma_get(command->desc, ICE_AQC_NVM_LENGTH);
-
-	if (!e810_holds_lock(card, ICE_RES_ID_NVM))
-		return E810_REFUSE(card, EPERM, "NVM_READ without the flash's lock");
-	/* Linux finds the size of the flash by reading past it. */
-	if (offset + length > FLASH_SIZE || !e810_answer(card, command, length))
-		return ICE_AQ_RC_EINVAL;
-	for (uint32_t at = offset; at < offset + length; at++)
-		command->buffer[at - offset] = flash_word(at / 2) >> at % 2 * CHAR_BIT;
-	return ICE_AQ_RC_OK;
+	return intel_read_flash(card, command, irdma_get(command->desc, ICE_AQC_NVM_OFFSET),
+				irdma_get(command->desc, ICE_AQC_NVM_LENGTH), flash_word);
 }
+
+#define RESET   INTEL_WAS_RESET
+#define CLEARED (RESET | INTEL_CLEARED_CONFIG)
+#define READY   (CLEARED | INTEL_LEFT_PXE)
+
+const struct intel_handler e810_commands[] = {
+	{ICE_AQC_OPC_GET_VER, get_version, RESET},
+	{ICE_AQC_OPC_DRIVER_VER, intel_agree, RESET},
+	{ICE_AQC_OPC_Q_SHUTDOWN, intel_agree},
+	{ICE_AQC_OPC_REQ_RES, request_lock, RESET},
+	{ICE_AQC_OPC_RELEASE_RES, intel_release_lock, RESET},
+	{ICE_AQC_OPC_LIST_FUNC_CAPS, list_caps, RESET},
+	{ICE_AQC_OPC_LIST_DEV_CAPS, list_caps, RESET},
+	{ICE_AQC_OPC_NVM_READ, read_flash, RESET},
+	{ICE_AQC_OPC_CLEAR_PF_CFG, clear_config, RESET},
+	{ICE_AQC_OPC_CLEAR_PXE_MODE, intel_clear_pxe, RESET},
+	{ICE_AQC_OPC_DOWNLOAD_PKG, e810_download_package, RESET, ICE_PKG_BUF_SIZE},
+	{ICE_AQC_OPC_GET_PKG_INFO_LIST, e810_list_packages, RESET},
+
+	{ICE_AQC_OPC_MANAGE_MAC_READ, e810_read_mac, RESET},
+	{ICE_AQC_OPC_MANAGE_MAC_WRITE, intel_write_mac, RESET},
+	{ICE_AQC_OPC_GET_PHY_CAPS, e810_get_phy_caps, RESET},
+	{ICE_AQC_OPC_SET_PHY_CFG, e810_set_phy_config, RESET, ICE_PHY_CFG_SIZE},
+	{ICE_AQC_OPC_SET_MAC_CFG, intel_set_mac_config, RESET},
+	{ICE_AQC_OPC_RESTART_AN, e810_restart_link, RESET},
+	{ICE_AQC_OPC_GET_LINK_STATUS, e810_get_link_status, RESET},
+	{ICE_AQC_OPC_SET_EVENT_MASK, intel_set_event_mask, RESET},
+	/* The model's wire loses nothing to congestion, so it never pauses. */
+	{ICE_AQC_OPC_SET_PFC_MODE, intel_agree, RESET},
+	{ICE_AQC_OPC_LLDP_STOP, intel_agree, RESET},
+	{ICE_AQC_OPC_LLDP_START, intel_agree, RESET},
+	{ICE_AQC_OPC_LLDP_SET_LOCAL_MIB, intel_agree, RESET, 1},
+
+	{ICE_AQC_OPC_GET_SW_CFG, e810_get_switch_config, CLEARED},
+	{ICE_AQC_OPC_SET_PORT_PARAMS, e810_set_port_params, CLEARED},
+	{ICE_AQC_OPC_ALLOC_RES, e810_allocate_resources, CLEARED, ICE_RES_ELEMS_AT},
+	{ICE_AQC_OPC_FREE_RES, intel_agree, CLEARED, ICE_RES_ELEMS_AT},
+	{ICE_AQC_OPC_ADD_VSI, e810_add_vsi, READY, ICE_VSI_PROPS_SIZE},
+	{ICE_AQC_OPC_UPDATE_VSI, e810_update_vsi, READY, ICE_VSI_PROPS_SIZE},
+	{ICE_AQC_OPC_FREE_VSI, e810_free_vsi, READY},
+	{ICE_AQC_OPC_ADD_SW_RULES, e810_add_rules, READY, 1},
+	{ICE_AQC_OPC_UPDATE_SW_RULES, e810_update_rules, READY, 1},
+	{ICE_AQC_OPC_REMOVE_SW_RULES, e810_remove_rules, READY, 1},
+
+	{ICE_AQC_OPC_QUERY_SCHED_RES, e810_query_scheduler, CLEARED},
+	{ICE_AQC_OPC_GET_DFLT_TOPO, e810_get_topology, CLEARED},
+	{ICE_AQC_OPC_ADD_SCHED_ELEMS, e810_add_nodes, CLEARED, ICE_GROUP_SIZE},
+	{ICE_AQC_OPC_GET_SCHED_ELEMS, e810_get_nodes, CLEARED, ICE_NODE_SIZE},
+	{ICE_AQC_OPC_MOVE_SCHED_ELEMS, e810_move_nodes, CLEARED, ICE_MOVE_GROUP_SIZE},
+	{ICE_AQC_OPC_SUSPEND_SCHED_ELEMS, e810_suspend_nodes, CLEARED, sizeof(uint32_t)},
+	{ICE_AQC_OPC_RESUME_SCHED_ELEMS, e810_suspend_nodes, CLEARED, sizeof(uint32_t)},
+	{ICE_AQC_OPC_DELETE_SCHED_ELEMS, e810_delete_nodes, CLEARED, ICE_GROUP_SIZE},
+	{ICE_AQC_OPC_ADD_TXQS, e810_add_txqs, READY, ICE_GROUP_SIZE},
+	{ICE_AQC_OPC_ADD_RDMA_QSET, e810_add_qsets, READY, ICE_GROUP_SIZE},
+	{ICE_AQC_OPC_DIS_TXQS, e810_disable_leaves, READY, ICE_GROUP_SIZE},
+	{0},
+};

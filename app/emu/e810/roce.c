@@ -12,6 +12,10 @@
 #define RNR_TIMER   14 /* 1.28 ms */
 #define LOOP_BURST  256
 
+#define FIRMWARE_MAJOR 1
+#define FIRMWARE_MINOR 57
+#define FEATURES       2
+
 /* Where GATHER_STATS has the IP octets; the packets follow (irdma/type.h). */
 #define STATS_IP4_RX 8
 #define STATS_IP6_RX 56
@@ -30,14 +34,6 @@ roce_qp(struct pe_qp *qp)
 	return container_of(qp, struct e810_qp, pe);
 }
 
-static void
-load_ip(struct rnic_addr *addr, const uint8_t *bytes, bool ipv4)
-{
-	irdma_reverse(addr->ip, bytes, IRDMA_IP_SIZE);
-	if (ipv4)
-		*addr = rnic_addr_from_ipv4(htobe32(irdma_get(bytes, IRDMA_U32(0))), 0);
-}
-
 /* The neighbour's address is the one that its ARP entry has now. */
 static bool
 load_path(struct pe *pe, const uint8_t *bytes, const struct path_fields *fields,
@@ -49,8 +45,8 @@ load_path(struct pe *pe, const uint8_t *bytes, const struct path_fields *fields,
 		return PE_REFUSE(pe, "ARP entry %" PRIu64 " is used but not valid", arp);
 	memcpy(path->dst_mac, pe->arps[arp].mac, RNIC_MAC_SIZE);
 	irdma_reverse(path->src_mac, bytes + fields->mac_at, RNIC_MAC_SIZE);
-	load_ip(&path->src, bytes + fields->source_at, irdma_get(bytes, fields->ipv4));
-	load_ip(&path->dst, bytes + fields->destination_at, irdma_get(bytes, fields->ipv4));
+	path->src = pe_address(bytes + fields->source_at, irdma_get(bytes, fields->ipv4), 0);
+	path->dst = pe_address(bytes + fields->destination_at, irdma_get(bytes, fields->ipv4), 0);
 	path->vlan_tci = irdma_get(bytes, fields->tags) ? irdma_get(bytes, fields->vlan) : 0;
 	path->traffic_class = irdma_get(bytes, fields->tos);
 	path->hop_limit = irdma_get(bytes, fields->ttl);
@@ -100,14 +96,14 @@ manage_ah(struct pe *pe, struct pe_command *command)
 static bool
 is_scheduled(struct pe_qp *qp)
 {
-	struct e810 *card = e810_rdma_of(qp->pe)->card;
+	struct intel *card = e810_rdma_of(qp->pe)->card;
 	uint32_t handle = roce_qp(qp)->qs_handle;
 	const struct e810_ws_node *leaf = e810_ws_leaf(card, handle);
 
 	if (leaf == NULL || !leaf->enabled)
 		return PE_REFUSE(qp->pe, "QP %u has handle %u, of no enabled work scheduler leaf",
 				 qp->id, handle);
-	return card->chip->qset_teids[handle - E810_FIRST_QS] != 0 ||
+	return e810_chip(card)->qset_teids[handle - E810_FIRST_QS] != 0 ||
 	       PE_REFUSE(qp->pe, "QP %u is used before ADD_RDMA_QSET", qp->id);
 }
 
@@ -115,7 +111,7 @@ is_scheduled(struct pe_qp *qp)
 static bool
 may_send(struct pe_qp *qp)
 {
-	struct e810 *card = e810_rdma_of(qp->pe)->card;
+	struct intel *card = e810_rdma_of(qp->pe)->card;
 	const uint8_t *vsi;
 
 	if (!is_scheduled(qp))
@@ -137,8 +133,6 @@ start_receiving(struct pe_qp *qp, const uint8_t *context)
 		IRDMAQPC_ARPIDX,        IRDMAQPC_MACADDRESS_AT, IRDMAQPC_LOCAL_IPADDR_AT,
 		IRDMAQPC_DESTIPADDR_AT,
 	};
-	static const uint8_t read_depths[] = {2, 8, 32, 64, 128};
-	uint64_t ird = irdma_get(context, IRDMAQPC_IRDSIZE);
 	bool is_rc = qp->type == IRDMA_QP_TYPE_ROCE_RC;
 	struct eng_roce_conf conf = {
 		.port = &e810_rdma_of(qp->pe)->wire.port,
@@ -150,7 +144,7 @@ start_receiving(struct pe_qp *qp, const uint8_t *context)
 		.rnr_timer = RNR_TIMER,
 	};
 
-	if ((!is_rc && qp->type != IRDMA_QP_TYPE_ROCE_UD) || ird >= RTE_DIM(read_depths) ||
+	if ((!is_rc && qp->type != IRDMA_QP_TYPE_ROCE_UD) || pe_read_depth(context) == 0 ||
 	    irdma_get(context, IRDMAQPC_DESTPORTNUM) != RNIC_ROCE_UDP_PORT ||
 	    !rte_is_power_of_2(conf.mtu) || conf.mtu < RNIC_IB_MIN_MTU ||
 	    conf.mtu > RNIC_IB_MAX_MTU)
@@ -162,7 +156,6 @@ start_receiving(struct pe_qp *qp, const uint8_t *context)
 	irdma_reverse(roce_qp(qp)->mac, context + IRDMAQPC_MACADDRESS_AT, RNIC_MAC_SIZE);
 	roce_qp(qp)->reports_sender = irdma_get(context, IRDMAQPC_UDPRIVCQENABLE);
 	pe_start_engine(qp, is_rc ? RNIC_QP_RC : RNIC_QP_UD, context);
-	qp->engine.responder_depth = read_depths[ird];
 	if (eng_roce_start(&roce_qp(qp)->link, &qp->engine, &conf) < 0)
 		emu_out_of_memory(qp->pe->dev);
 	return true;
@@ -189,6 +182,45 @@ connect_qp(struct pe_qp *qp, enum irdma_qp_state state, const void *context)
 				 qp->id);
 	qp->engine.initiator_depth = irdma_get(context, IRDMAQPC_ORDSIZE);
 	eng_roce_start_sending(&roce_qp(qp)->link, &sending);
+	return true;
+}
+
+static bool
+may_move(enum irdma_qp_state from, enum irdma_qp_state to)
+{
+	switch (to) {
+	case IRDMA_QP_STATE_IDLE:
+	case IRDMA_QP_STATE_RTR:
+		return from == IRDMA_QP_STATE_IDLE;
+	case IRDMA_QP_STATE_RTS:
+		return from != IRDMA_QP_STATE_IDLE && from != IRDMA_QP_STATE_ERROR;
+	case IRDMA_QP_STATE_SQD:
+		return from == IRDMA_QP_STATE_RTS;
+	default:
+		return to == IRDMA_QP_STATE_ERROR;
+	}
+}
+
+static bool
+modify_qp(struct pe *pe, struct pe_command *command)
+{
+	enum irdma_qp_state state = irdma_get(command->wqe, IRDMA_CQPSQ_QP_NEXTIWSTATE);
+	struct pe_qp *qp = pe_modified_qp(pe, command);
+
+	if (qp == NULL)
+		return false;
+	if (!may_move(qp->state, state))
+		return PE_REFUSE(pe, "QP %u cannot go from state %u to %u", qp->id, qp->state,
+				 state);
+	/* One that an error has stopped follows software, which has yet to read the AE. */
+	if ((state == IRDMA_QP_STATE_RTR || state == IRDMA_QP_STATE_RTS) && !qp->stopped &&
+	    !connect_qp(qp, state, command->context))
+		return false;
+	qp->state = state;
+	qp->draining = state == IRDMA_QP_STATE_SQD;
+	if (state == IRDMA_QP_STATE_ERROR)
+		pe_stop_qp(qp);
+	pe_fetch_sends(qp);
 	return true;
 }
 
@@ -232,6 +264,21 @@ count(struct e810_rdma *rdma, const struct rnic_ib_packet *packet, size_t ip4_at
 }
 
 static bool
+query_features(struct pe *pe, struct pe_command *command)
+{
+	uint8_t features[FEATURES][sizeof(uint64_t)] = {0};
+
+	if (irdma_get(command->wqe, IRDMA_CQPSQ_BUFSIZE) < sizeof(features))
+		return PE_REFUSE(pe, "the buffer of QUERY_RDMA_FEATURES is too short");
+	irdma_put(features[0], IRDMA_FW_VER_MAJOR, FIRMWARE_MAJOR);
+	irdma_put(features[0], IRDMA_FW_VER_MINOR, FIRMWARE_MINOR);
+	irdma_put(features[0], IRDMA_FEATURE_CNT, FEATURES);
+	irdma_put(features[1], IRDMA_FEATURE_TYPE, IRDMA_HW_VERSION_INFO);
+	return emu_dma_write(pe->dev, irdma_get(command->wqe, IRDMA_CQPSQ_PBUFADDR), features,
+			     sizeof(features)) == 0;
+}
+
+static bool
 gather_statistics(struct pe *pe, struct pe_command *command)
 {
 	return emu_dma_write(pe->dev, irdma_get(command->wqe, IRDMA_CQPSQ_PBUFADDR),
@@ -243,7 +290,7 @@ static void
 send_frame(struct eng_roce_wire *wire, void *bytes, size_t length)
 {
 	struct e810_rdma *rdma = container_of(wire, struct e810_rdma, wire);
-	struct e810 *card = rdma->card;
+	struct intel *card = rdma->card;
 	struct rnic_ib_packet packet;
 	struct e810_frame *frame;
 
@@ -254,10 +301,10 @@ send_frame(struct eng_roce_wire *wire, void *bytes, size_t length)
 		frame->length = length;
 		memcpy(frame->bytes, bytes, length);
 		STAILQ_INSERT_TAIL(&rdma->looped, frame, link);
-	} else if (length + E810_FCS_SIZE > card->board.max_frame) {
+	} else if (length + INTEL_FCS_SIZE > card->board.max_frame) {
 		emu_fault(card->dev, "a RoCE frame of %zu bytes is longer than SET_MAC_CFG allows",
 			  length);
-	} else if (e810_has_link(card) && !card->chip->halted) {
+	} else if (intel_has_link(card) && !card->chip->halted) {
 		lan_send(card->lan, bytes, length);
 	}
 }
@@ -295,10 +342,10 @@ e810_roce_receive(struct e810_rdma *rdma, const uint8_t *frame, size_t length)
 
 /* Input comes before the timers, so that a card which has been kept waiting finds its ACKs. */
 bool
-e810_run_rdma(struct e810_rdma *rdma)
+e810_run_rdma(struct pe *pe)
 {
+	struct e810_rdma *rdma = e810_rdma_of(pe);
 	struct rnic_loop *loop = emu_loop(rdma->card->dev);
-	struct pe *pe = &rdma->pe;
 	struct e810_frame *frame;
 	bool busy;
 
@@ -322,34 +369,27 @@ wake(struct rnic_timer *timer __rte_unused)
 {
 }
 
-static void
-interrupt(struct pe *pe, unsigned int cause)
-{
-	e810_interrupt(e810_rdma_of(pe)->card,
-		       cause == PE_AEQ ? PFINT_AEQCTL : GLINT_CEQCTL(cause));
-}
-
 /* The model has no iWARP mode. */
 static bool
 accepts_cqp(struct pe *pe, const void *context)
 {
-	const struct e810 *card = e810_rdma_of(pe)->card;
-
-	if (card->lacks_rdma || !card->board.has_package)
-		return PE_REFUSE(pe, "the CQP is created %s",
-				 card->lacks_rdma ? "on a board without RDMA"
-						  : "before DOWNLOAD_PKG");
-	if (irdma_get(context, IRDMA_CQPHC_HW_MAJVER) != IRDMA_CQPHC_HW_MAJVER_GEN_2)
-		return PE_REFUSE(pe, "the CQP's context is not of generation 2");
+	if (!e810_of(intel_of(pe))->has_package)
+		return PE_REFUSE(pe, "the CQP is created before DOWNLOAD_PKG");
 	return irdma_get(context, IRDMA_CQPHC_PROTOCOL_USED) == IRDMA_ROCE_PROTOCOL_ONLY;
 }
 
 static const struct pe_generation generation_2 = {
+	.version = IRDMA_CQPHC_HW_MAJVER_GEN_2,
 	.qp_size = sizeof(struct e810_qp),
 	.max_inline = ICRDMA_MAX_INLINE,
 	.stag_pdid = ICRDMA_CQPSQ_STAG_PDID,
 	.cq_cqid = ICRDMA_CQPSQ_CQ_CQID,
 	.cq_ceqid = ICRDMA_CQPSQ_CQ_CEQID,
+	.sq_chunk = ICRDMA_SQ_CHUNK,
+	.frag_len = IRDMAQPSQ_FRAG_LEN,
+	.frag_stag = IRDMAQPSQ_FRAG_STAG,
+	.commands[IRDMA_CQP_OP_MODIFY_QP] = {modify_qp, PE_HAS_CCQ},
+	.commands[IRDMA_CQP_OP_QUERY_RDMA_FEATURES] = {query_features, PE_HAS_CQP},
 	.commands[IRDMA_CQP_OP_WORK_SCHED_NODE] = {e810_manage_ws_node, PE_HAS_CCQ},
 	.commands[IRDMA_CQP_OP_GATHER_STATS] = {gather_statistics, PE_HAS_CCQ},
 	.commands[IRDMA_CQP_OP_CREATE_ADDR_HANDLE] = {manage_ah, PE_HAS_CCQ},
@@ -358,8 +398,8 @@ static const struct pe_generation generation_2 = {
 	.layouts = e810_cqp_layouts,
 	.qp_context = e810_qp_context,
 	.accepts_cqp = accepts_cqp,
-	.interrupt = interrupt,
-	.connect = connect_qp,
+	.interrupt = intel_pe_interrupt,
+	.closed = pe_report_error,
 	.release = release_qp,
 	.may_send = may_send,
 	.quanta = e810_wqe_quanta,
@@ -367,39 +407,30 @@ static const struct pe_generation generation_2 = {
 	.describe_receive = describe_receive,
 };
 
-bool
-e810_start_rdma(struct e810 *card, uint64_t cqp_context)
+struct pe *
+e810_start_rdma(struct intel *card)
 {
-	struct e810_rdma *rdma = card->rdma;
+	struct e810_rdma *rdma = emu_alloc(card->dev, sizeof(*rdma));
 
-	if (rdma != NULL)
-		return PE_REFUSE(&rdma->pe, "a second CQP is created");
-	rdma = card->rdma = emu_alloc(card->dev, sizeof(*rdma));
 	rdma->card = card;
 	rdma->wake.expired = wake;
 	STAILQ_INIT(&rdma->looped);
 	pe_init(&rdma->pe, card->dev, &card->injector, &generation_2);
 	eng_roce_wire_init(&rdma->wire, &rdma->pe.worker, send_frame);
 	rdma->wire.port.clock = rnic_now_ns;
-	if (pe_create_cqp(&rdma->pe, cqp_context))
-		return true;
-	e810_stop_rdma(card);
-	return false;
+	return &rdma->pe;
 }
 
 void
-e810_stop_rdma(struct e810 *card)
+e810_stop_rdma(struct pe *pe)
 {
-	struct e810_rdma *rdma = card->rdma;
+	struct e810_rdma *rdma = e810_rdma_of(pe);
 
-	if (rdma == NULL)
-		return;
-	pe_fini(&rdma->pe);
-	rnic_loop_cancel_timer(emu_loop(card->dev), &rdma->wake);
+	pe_fini(pe);
+	rnic_loop_cancel_timer(emu_loop(pe->dev), &rdma->wake);
 	for (struct e810_frame *frame = STAILQ_FIRST(&rdma->looped), *next; frame; frame = next) {
 		next = STAILQ_NEXT(frame, link);
 		free(frame);
 	}
 	free(rdma);
-	card->rdma = NULL;
 }

@@ -14,13 +14,13 @@ static const uint8_t default_branch[] = {ICE_ELEM_TYPE_ROOT_PORT, ICE_ELEM_TYPE_
 					 ICE_ELEM_TYPE_ENTRY_POINT};
 
 /* Does its work on one entry of a group. */
-typedef enum ice_aq_err entry_fn(struct e810 *card, const uint8_t *group, uint8_t *entry);
+typedef enum ice_aq_err entry_fn(struct intel *card, const uint8_t *group, uint8_t *entry);
 
 void
-e810_scheduler_preset(struct e810 *card)
+e810_scheduler_preset(struct intel *card)
 {
 	for (unsigned int layer = 0; layer < RTE_DIM(default_branch); layer++) {
-		struct e810_node *node = &card->chip->nodes[ROOT_TEID + layer];
+		struct e810_node *node = &e810_chip(card)->nodes[ROOT_TEID + layer];
 
 		node->parent = layer == 0 ? ICE_INVAL_TEID : ROOT_TEID + layer - 1;
 		node->layer = layer;
@@ -30,24 +30,25 @@ e810_scheduler_preset(struct e810 *card)
 }
 
 static bool
-exists(const struct e810 *card, uint64_t teid)
+exists(const struct intel *card, uint64_t teid)
 {
-	return teid < E810_NODES && irdma_get(card->chip->nodes[teid].element, ICE_ELEM_TYPE) != 0;
+	return teid < E810_NODES &&
+	       irdma_get(e810_chip(card)->nodes[teid].element, ICE_ELEM_TYPE) != 0;
 }
 
 /* NULL after a fault. */
 static struct e810_node *
-find_node(struct e810 *card, uint64_t teid)
+find_node(struct intel *card, uint64_t teid)
 {
 	if (exists(card, teid))
-		return &card->chip->nodes[teid];
+		return &e810_chip(card)->nodes[teid];
 	emu_fault(card->dev, "scheduler node %" PRIu64 " does not exist", teid);
 	return NULL;
 }
 
 /* The same, for one that must be the child of the group's parent. */
 static struct e810_node *
-find_child(struct e810 *card, const uint8_t *group, uint64_t teid)
+find_child(struct intel *card, const uint8_t *group, uint64_t teid)
 {
 	struct e810_node *node = find_node(card, teid);
 
@@ -59,9 +60,9 @@ find_child(struct e810 *card, const uint8_t *group, uint64_t teid)
 }
 
 enum ice_aq_err
-e810_query_scheduler(struct e810 *card, struct e810_command *command)
+e810_query_scheduler(struct intel *card, struct intel_command *command)
 {
-	if (!e810_answer(card, command, (1 + ICE_SCHED_MAX_LAYERS) * ICE_SCHED_RES_ENTRY_SIZE))
+	if (!intel_answer(card, command, (1 + ICE_SCHED_MAX_LAYERS) * ICE_SCHED_RES_ENTRY_SIZE))
 		return ICE_AQ_RC_ENOMEM;
 	irdma_put(command->buffer, ICE_SCHED_PHYS_LEVELS, ICE_SCHED_MAX_LAYERS);
 	irdma_put(command->buffer, ICE_SCHED_LOGICAL_LEVELS, ICE_SCHED_MAX_LAYERS);
@@ -77,19 +78,19 @@ e810_query_scheduler(struct e810 *card, struct e810_command *command)
 }
 
 static void
-describe_node(const struct e810 *card, uint32_t teid, uint8_t *entry)
+describe_node(const struct intel *card, uint32_t teid, uint8_t *entry)
 {
-	irdma_put(entry, ICE_NODE_PARENT_TEID, card->chip->nodes[teid].parent);
+	irdma_put(entry, ICE_NODE_PARENT_TEID, e810_chip(card)->nodes[teid].parent);
 	irdma_put(entry, ICE_NODE_TEID, teid);
-	memcpy(ELEMENT(entry + ICE_NODE_SIZE), card->chip->nodes[teid].element, ICE_ELEM_SIZE);
+	memcpy(ELEMENT(entry + ICE_NODE_SIZE), e810_chip(card)->nodes[teid].element, ICE_ELEM_SIZE);
 }
 
 enum ice_aq_err
-e810_get_topology(struct e810 *card, struct e810_command *command)
+e810_get_topology(struct intel *card, struct intel_command *command)
 {
 	size_t count = 0;
 
-	if (!e810_answer(card, command, ICE_GROUP_SIZE + ICE_SCHED_MAX_LAYERS * ICE_NODE_SIZE))
+	if (!intel_answer(card, command, ICE_GROUP_SIZE + ICE_SCHED_MAX_LAYERS * ICE_NODE_SIZE))
 		return ICE_AQ_RC_ENOMEM;
 	for (; count < RTE_DIM(default_branch) && exists(card, ROOT_TEID + count); count++)
 		describe_node(card, ROOT_TEID + count,
@@ -109,7 +110,7 @@ struct shape {
 };
 
 static enum ice_aq_err
-for_each_entry(struct e810 *card, struct e810_command *command, struct shape shape, entry_fn *act)
+for_each_entry(struct intel *card, struct intel_command *command, struct shape shape, entry_fn *act)
 {
 	uint64_t groups = irdma_get(command->desc, shape.groups);
 	enum ice_aq_err status = ICE_AQ_RC_OK;
@@ -123,7 +124,7 @@ for_each_entry(struct e810 *card, struct e810_command *command, struct shape sha
 		if (shape.header != 0 && at <= command->length)
 			count = irdma_get(group, shape.entries);
 		if (at + count * shape.entry > command->length)
-			return E810_REFUSE(
+			return INTEL_REFUSE(
 				card, EINVAL, "%s counts more than its buffer has",
 				e810_admin_name(irdma_get(command->desc, ICE_AQ_OPCODE)));
 		for (; count > 0 && status == ICE_AQ_RC_OK; count--, at += shape.entry)
@@ -136,22 +137,22 @@ for_each_entry(struct e810 *card, struct e810_command *command, struct shape sha
 }
 
 static enum ice_aq_err
-check_parent(struct e810 *card, const struct e810_node *parent, bool of_leaf)
+check_parent(struct intel *card, const struct e810_node *parent, bool of_leaf)
 {
 	if (parent == NULL)
 		return ICE_AQ_RC_ENOENT;
 	if (of_leaf ? parent->layer != LEAF_LAYER - 1 : parent->layer >= LEAF_LAYER - 1)
-		return E810_REFUSE(card, EINVAL, "a scheduler node of layer %u cannot have a %s",
-				   parent->layer, of_leaf ? "queue or qset" : "node below it");
+		return INTEL_REFUSE(card, EINVAL, "a scheduler node of layer %u cannot have a %s",
+				    parent->layer, of_leaf ? "queue or qset" : "node below it");
 	if (parent->children == SIBLINGS)
-		return E810_REFUSE(card, ENOSPC, "a scheduler node has more than %d children",
-				   SIBLINGS);
+		return INTEL_REFUSE(card, ENOSPC, "a scheduler node has more than %d children",
+				    SIBLINGS);
 	return ICE_AQ_RC_OK;
 }
 
 /* Gives the entry, of `size` bytes, its TEID. */
 static enum ice_aq_err
-grow(struct e810 *card, const uint8_t *group, uint8_t *entry, size_t size, enum ice_elem_type type)
+grow(struct intel *card, const uint8_t *group, uint8_t *entry, size_t size, enum ice_elem_type type)
 {
 	uint32_t parent_teid = irdma_get(group, ICE_GROUP_PARENT_TEID);
 	uint32_t teid = ROOT_TEID + RTE_DIM(default_branch);
@@ -162,7 +163,7 @@ grow(struct e810 *card, const uint8_t *group, uint8_t *entry, size_t size, enum 
 		teid++;
 	if (status != ICE_AQ_RC_OK || teid == E810_NODES)
 		return status ?: ICE_AQ_RC_ENOSPC;
-	node = &card->chip->nodes[teid];
+	node = &e810_chip(card)->nodes[teid];
 	*node = (struct e810_node){.parent = parent_teid, .layer = parent->layer + 1};
 	memcpy(node->element, ELEMENT(entry + size), ICE_ELEM_SIZE);
 	irdma_put(node->element, ICE_ELEM_TYPE, type);
@@ -172,22 +173,23 @@ grow(struct e810 *card, const uint8_t *group, uint8_t *entry, size_t size, enum 
 }
 
 static void
-prune(struct e810 *card, struct e810_node *node)
+prune(struct intel *card, struct e810_node *node)
 {
-	card->chip->nodes[node->parent].children--;
+	e810_chip(card)->nodes[node->parent].children--;
 	*node = (struct e810_node){0};
 }
 
 static enum ice_aq_err
-add_node(struct e810 *card, const uint8_t *group, uint8_t *entry)
+add_node(struct intel *card, const uint8_t *group, uint8_t *entry)
 {
 	if (irdma_get(ELEMENT(entry + ICE_NODE_SIZE), ICE_ELEM_TYPE) != ICE_ELEM_TYPE_SE_GENERIC)
-		return E810_REFUSE(card, EINVAL, "a new scheduler node is not of the generic type");
+		return INTEL_REFUSE(card, EINVAL,
+				    "a new scheduler node is not of the generic type");
 	return grow(card, group, entry, ICE_NODE_SIZE, ICE_ELEM_TYPE_SE_GENERIC);
 }
 
 enum ice_aq_err
-e810_add_nodes(struct e810 *card, struct e810_command *command)
+e810_add_nodes(struct intel *card, struct intel_command *command)
 {
 	struct shape shape = {ICE_AQC_NUM_ELEM_REQ, ICE_GROUP_SIZE, ICE_GROUP_NUM_ELEMS,
 			      ICE_NODE_SIZE};
@@ -196,7 +198,7 @@ e810_add_nodes(struct e810 *card, struct e810_command *command)
 }
 
 static enum ice_aq_err
-get_node(struct e810 *card, const uint8_t *group __rte_unused, uint8_t *entry)
+get_node(struct intel *card, const uint8_t *group __rte_unused, uint8_t *entry)
 {
 	if (find_node(card, irdma_get(entry, ICE_NODE_TEID)) == NULL)
 		return ICE_AQ_RC_ENOENT;
@@ -205,7 +207,7 @@ get_node(struct e810 *card, const uint8_t *group __rte_unused, uint8_t *entry)
 }
 
 enum ice_aq_err
-e810_get_nodes(struct e810 *card, struct e810_command *command)
+e810_get_nodes(struct intel *card, struct intel_command *command)
 {
 	return for_each_entry(card, command,
 			      (struct shape){ICE_AQC_NUM_ELEM_REQ, .entry = ICE_NODE_SIZE},
@@ -213,7 +215,7 @@ e810_get_nodes(struct e810 *card, struct e810_command *command)
 }
 
 static enum ice_aq_err
-move_node(struct e810 *card, const uint8_t *group, uint8_t *entry)
+move_node(struct intel *card, const uint8_t *group, uint8_t *entry)
 {
 	uint32_t to = irdma_get(group, ICE_MOVE_GROUP_DEST_TEID);
 	struct e810_node *node = find_child(card, group, irdma_get(entry, IRDMA_U32(0)));
@@ -222,16 +224,16 @@ move_node(struct e810 *card, const uint8_t *group, uint8_t *entry)
 	if (node == NULL || parent == NULL)
 		return ICE_AQ_RC_ENOENT;
 	if (parent->layer + 1 != node->layer || parent->children == SIBLINGS)
-		return E810_REFUSE(card, EINVAL, "scheduler node %u is full or of another layer",
-				   to);
-	card->chip->nodes[node->parent].children--;
+		return INTEL_REFUSE(card, EINVAL, "scheduler node %u is full or of another layer",
+				    to);
+	e810_chip(card)->nodes[node->parent].children--;
 	parent->children++;
 	node->parent = to;
 	return ICE_AQ_RC_OK;
 }
 
 enum ice_aq_err
-e810_move_nodes(struct e810 *card, struct e810_command *command)
+e810_move_nodes(struct intel *card, struct intel_command *command)
 {
 	struct shape shape = {ICE_AQC_NUM_ELEM_REQ, ICE_MOVE_GROUP_SIZE, ICE_MOVE_GROUP_NUM_ELEMS,
 			      TEID_SIZE};
@@ -240,21 +242,21 @@ e810_move_nodes(struct e810 *card, struct e810_command *command)
 }
 
 static enum ice_aq_err
-check_node(struct e810 *card, const uint8_t *group __rte_unused, uint8_t *entry)
+check_node(struct intel *card, const uint8_t *group __rte_unused, uint8_t *entry)
 {
 	return find_node(card, irdma_get(entry, IRDMA_U32(0))) ? ICE_AQ_RC_OK : ICE_AQ_RC_ENOENT;
 }
 
 /* And resumes them. Linux suspends only nodes whose queues it has stopped. */
 enum ice_aq_err
-e810_suspend_nodes(struct e810 *card, struct e810_command *command)
+e810_suspend_nodes(struct intel *card, struct intel_command *command)
 {
 	return for_each_entry(card, command,
 			      (struct shape){ICE_AQC_NUM_ELEM_REQ, .entry = TEID_SIZE}, check_node);
 }
 
 static enum ice_aq_err
-delete_node(struct e810 *card, const uint8_t *group, uint8_t *entry)
+delete_node(struct intel *card, const uint8_t *group, uint8_t *entry)
 {
 	uint32_t teid = irdma_get(entry, IRDMA_U32(0));
 	struct e810_node *node = find_child(card, group, teid);
@@ -262,14 +264,14 @@ delete_node(struct e810 *card, const uint8_t *group, uint8_t *entry)
 	if (node == NULL)
 		return ICE_AQ_RC_ENOENT;
 	if (node->children != 0 || node->layer == LEAF_LAYER)
-		return E810_REFUSE(card, EBUSY, "scheduler node %u is a leaf or has children",
-				   teid);
+		return INTEL_REFUSE(card, EBUSY, "scheduler node %u is a leaf or has children",
+				    teid);
 	prune(card, node);
 	return ICE_AQ_RC_OK;
 }
 
 enum ice_aq_err
-e810_delete_nodes(struct e810 *card, struct e810_command *command)
+e810_delete_nodes(struct intel *card, struct intel_command *command)
 {
 	struct shape shape = {ICE_AQC_NUM_ELEM_REQ, ICE_GROUP_SIZE, ICE_GROUP_NUM_ELEMS, TEID_SIZE};
 
@@ -278,17 +280,17 @@ e810_delete_nodes(struct e810 *card, struct e810_command *command)
 
 /* Where the TEID of a queue, or of a qset with ICE_Q_DIS_ID_RDMA_QSET, is kept; or NULL. */
 static uint32_t *
-teid_of_leaf(struct e810 *card, uint32_t id)
+teid_of_leaf(struct intel *card, uint32_t id)
 {
 	uint32_t qset = id - ICE_Q_DIS_ID_RDMA_QSET - E810_FIRST_QS;
 
-	if (id < E810_QUEUES)
-		return &card->chip->txqs[id].teid;
-	return qset < E810_WS_NODES ? &card->chip->qset_teids[qset] : NULL;
+	if (id < INTEL_QUEUES)
+		return &e810_chip(card)->txq_teids[id];
+	return qset < E810_WS_NODES ? &e810_chip(card)->qset_teids[qset] : NULL;
 }
 
 static enum ice_aq_err
-add_leaf(struct e810 *card, const uint8_t *group, uint8_t *entry, size_t size, uint32_t *teid)
+add_leaf(struct intel *card, const uint8_t *group, uint8_t *entry, size_t size, uint32_t *teid)
 {
 	enum ice_aq_err status = grow(card, group, entry, size, ICE_ELEM_TYPE_LEAF);
 
@@ -298,19 +300,19 @@ add_leaf(struct e810 *card, const uint8_t *group, uint8_t *entry, size_t size, u
 }
 
 static enum ice_aq_err
-add_txq(struct e810 *card, const uint8_t *group, uint8_t *entry)
+add_txq(struct intel *card, const uint8_t *group, uint8_t *entry)
 {
 	uint32_t id = irdma_get(entry, ICE_LEAF_ID);
 
-	if (id >= E810_QUEUES || card->chip->txqs[id].teid != 0)
-		return E810_REFUSE(card, EINVAL, "transmit queue %u is unknown or enabled", id);
-	if (!e810_start_txq(card, &card->chip->txqs[id], entry + ICE_TXQ_CTX_AT))
+	if (id >= INTEL_QUEUES || e810_chip(card)->txq_teids[id] != 0)
+		return INTEL_REFUSE(card, EINVAL, "transmit queue %u is unknown or enabled", id);
+	if (!e810_start_txq(card, id, entry + ICE_TXQ_CTX_AT))
 		return ICE_AQ_RC_EINVAL;
-	return add_leaf(card, group, entry, ICE_TXQ_SIZE, &card->chip->txqs[id].teid);
+	return add_leaf(card, group, entry, ICE_TXQ_SIZE, &e810_chip(card)->txq_teids[id]);
 }
 
 enum ice_aq_err
-e810_add_txqs(struct e810 *card, struct e810_command *command)
+e810_add_txqs(struct intel *card, struct intel_command *command)
 {
 	struct shape shape = {ICE_AQC_NUM_QGRPS, ICE_GROUP_SIZE, ICE_GROUP_NUM_ELEMS, ICE_TXQ_SIZE};
 
@@ -318,20 +320,20 @@ e810_add_txqs(struct e810 *card, struct e810_command *command)
 }
 
 static enum ice_aq_err
-add_qset(struct e810 *card, const uint8_t *group, uint8_t *entry)
+add_qset(struct intel *card, const uint8_t *group, uint8_t *entry)
 {
 	uint32_t handle = irdma_get(entry, ICE_LEAF_ID);
 	uint32_t *teid = teid_of_leaf(card, handle | ICE_Q_DIS_ID_RDMA_QSET);
 
 	if (e810_ws_leaf(card, handle) == NULL || *teid != 0)
-		return E810_REFUSE(card, EINVAL,
-				   "qset %u is added twice, or is no leaf of the work scheduler",
-				   handle);
+		return INTEL_REFUSE(card, EINVAL,
+				    "qset %u is added twice, or is no leaf of the work scheduler",
+				    handle);
 	return add_leaf(card, group, entry, ICE_QSET_SIZE, teid);
 }
 
 enum ice_aq_err
-e810_add_qsets(struct e810 *card, struct e810_command *command)
+e810_add_qsets(struct intel *card, struct intel_command *command)
 {
 	struct shape shape = {ICE_AQC_NUM_QGRPS, ICE_GROUP_SIZE, ICE_GROUP_NUM_ELEMS,
 			      ICE_QSET_SIZE};
@@ -340,23 +342,25 @@ e810_add_qsets(struct e810 *card, struct e810_command *command)
 }
 
 static enum ice_aq_err
-disable_leaf(struct e810 *card, const uint8_t *group, uint8_t *entry)
+disable_leaf(struct intel *card, const uint8_t *group, uint8_t *entry)
 {
 	uint32_t id = irdma_get(entry, IRDMA_U16(0)), *teid = teid_of_leaf(card, id);
 	struct e810_node *node;
 
 	if (teid == NULL || *teid == 0)
-		return E810_REFUSE(card, ENOENT, "DIS_TXQS names %#x, which is not enabled", id);
+		return INTEL_REFUSE(card, ENOENT, "DIS_TXQS names %#x, which is not enabled", id);
 	node = find_child(card, group, *teid);
 	if (node == NULL)
 		return ICE_AQ_RC_ENOENT;
 	prune(card, node);
 	*teid = 0;
+	if (id < INTEL_QUEUES)
+		card->chip->txqs[id].entries = 0;
 	return ICE_AQ_RC_OK;
 }
 
 enum ice_aq_err
-e810_disable_leaves(struct e810 *card, struct e810_command *command)
+e810_disable_leaves(struct intel *card, struct intel_command *command)
 {
 	struct shape shape = {ICE_AQC_Q_DIS_NUM_ENTRIES, ICE_Q_DIS_IDS_AT, ICE_Q_DIS_NUM_QS,
 			      sizeof(uint16_t)};

@@ -8,9 +8,9 @@
 #define GROUP_BIT      1
 
 enum ice_aq_err
-e810_get_switch_config(struct e810 *card, struct e810_command *command)
+e810_get_switch_config(struct intel *card, struct intel_command *command)
 {
-	if (!e810_answer(card, command, ICE_SW_CFG_SIZE))
+	if (!intel_answer(card, command, ICE_SW_CFG_SIZE))
 		return ICE_AQ_RC_ENOMEM;
 	irdma_put(command->desc, ICE_AQC_SW_CFG_ELEMENT, 0);
 	irdma_put(command->desc, ICE_AQC_SW_CFG_NUM_ELEMS, 1);
@@ -20,69 +20,69 @@ e810_get_switch_config(struct e810 *card, struct e810_command *command)
 }
 
 enum ice_aq_err
-e810_set_port_params(struct e810 *card, struct e810_command *command)
+e810_set_port_params(struct intel *card, struct intel_command *command)
 {
 	if (irdma_get(command->desc, ICE_AQC_PORT_PARAMS_FLAGS) != 0)
-		return E810_REFUSE(card, EINVAL, "SET_PORT_PARAMS asks for what the port lacks");
+		return INTEL_REFUSE(card, EINVAL, "SET_PORT_PARAMS asks for what the port lacks");
 	return ICE_AQ_RC_OK;
 }
 
 /* Counters, lists and profiles, none of which the model acts on. */
 enum ice_aq_err
-e810_allocate_resources(struct e810 *card, struct e810_command *command)
+e810_allocate_resources(struct intel *card, struct intel_command *command)
 {
 	uint64_t count = irdma_get(command->buffer, ICE_RES_NUM_ELEMS);
 
 	if (irdma_get(command->desc, ICE_AQC_NUM_ENTRIES) != 1)
-		return E810_REFUSE(card, EINVAL, "ALLOC_RES has more than one request");
+		return INTEL_REFUSE(card, EINVAL, "ALLOC_RES has more than one request");
 	/* For filter entries Linux has room for the first number only. */
 	count = RTE_MIN(count, (command->length - ICE_RES_ELEMS_AT) / sizeof(uint16_t));
 	for (uint64_t i = 0; i < count; i++)
 		irdma_put(command->buffer, IRDMA_U16(ICE_RES_ELEMS_AT + i * sizeof(uint16_t)),
-			  card->chip->next_resource++ % E810_QUEUES);
+			  e810_chip(card)->next_resource++ % INTEL_QUEUES);
 	return ICE_AQ_RC_OK;
 }
 
 const uint8_t *
-e810_vsi(const struct e810 *card, uint64_t number)
+e810_vsi(const struct intel *card, uint64_t number)
 {
 	uint64_t index = number - E810_FIRST_VSI;
 
-	return index < E810_VSIS && card->chip->vsis[index].exists
-		       ? card->chip->vsis[index].properties
+	return index < E810_VSIS && e810_chip(card)->vsis[index].exists
+		       ? e810_chip(card)->vsis[index].properties
 		       : NULL;
 }
 
 static enum ice_aq_err
-check_vsi(struct e810 *card, const uint8_t *properties)
+check_vsi(struct intel *card, const uint8_t *properties)
 {
 	if (irdma_get(properties, ICE_VSI_SW_ID) != E810_SWITCH_ID)
-		return E810_REFUSE(card, EINVAL, "a VSI names a switch that is not the port's");
-	if (irdma_get(properties, ICE_VSI_FIRST_RXQ) >= E810_QUEUES)
-		return E810_REFUSE(card, EINVAL, "a VSI names a queue that the function lacks");
+		return INTEL_REFUSE(card, EINVAL, "a VSI names a switch that is not the port's");
+	if (irdma_get(properties, ICE_VSI_FIRST_RXQ) >= INTEL_QUEUES)
+		return INTEL_REFUSE(card, EINVAL, "a VSI names a queue that the function lacks");
 	return ICE_AQ_RC_OK;
 }
 
 enum ice_aq_err
-e810_add_vsi(struct e810 *card, struct e810_command *command)
+e810_add_vsi(struct intel *card, struct intel_command *command)
 {
 	bool chosen = irdma_get(command->desc, ICE_AQC_VSI_IS_VALID);
 	uint64_t index = chosen ? irdma_get(command->desc, ICE_AQC_VSI_NUM) - E810_FIRST_VSI : 0;
 	enum ice_aq_err status = check_vsi(card, command->buffer);
 
-	while (!chosen && index < E810_VSIS && card->chip->vsis[index].exists)
+	while (!chosen && index < E810_VSIS && e810_chip(card)->vsis[index].exists)
 		index++;
-	if (status != ICE_AQ_RC_OK || index >= E810_VSIS || card->chip->vsis[index].exists)
+	if (status != ICE_AQ_RC_OK || index >= E810_VSIS || e810_chip(card)->vsis[index].exists)
 		return status ?: ICE_AQ_RC_ENOSPC;
-	card->chip->vsis[index].exists = true;
-	memcpy(card->chip->vsis[index].properties, command->buffer, ICE_VSI_PROPS_SIZE);
+	e810_chip(card)->vsis[index].exists = true;
+	memcpy(e810_chip(card)->vsis[index].properties, command->buffer, ICE_VSI_PROPS_SIZE);
 	irdma_put(command->desc, ICE_AQC_VSI_NUM, E810_FIRST_VSI + index);
 	return ICE_AQ_RC_OK;
 }
 
 /* Returns false after a fault. */
 static bool
-find_vsi(struct e810 *card, const struct e810_command *command, unsigned int *index)
+find_vsi(struct intel *card, const struct intel_command *command, unsigned int *index)
 {
 	unsigned int number = irdma_get(command->desc, ICE_AQC_VSI_NUM);
 
@@ -94,7 +94,7 @@ find_vsi(struct e810 *card, const struct e810_command *command, unsigned int *in
 }
 
 enum ice_aq_err
-e810_update_vsi(struct e810 *card, struct e810_command *command)
+e810_update_vsi(struct intel *card, struct intel_command *command)
 {
 	/* Those that the model acts on: a flag, the section's first field, and the next's. */
 	static const uint32_t sections[][3] = {
@@ -108,7 +108,7 @@ e810_update_vsi(struct e810 *card, struct e810_command *command)
 
 	if (!find_vsi(card, command, &index))
 		return ICE_AQ_RC_ENOENT;
-	memcpy(properties, card->chip->vsis[index].properties, sizeof(properties));
+	memcpy(properties, e810_chip(card)->vsis[index].properties, sizeof(properties));
 	for (size_t i = 0; i < RTE_DIM(sections); i++) {
 		size_t at = BYTE_OF(sections[i][1]);
 
@@ -117,25 +117,25 @@ e810_update_vsi(struct e810 *card, struct e810_command *command)
 	}
 	status = check_vsi(card, properties);
 	if (status == ICE_AQ_RC_OK)
-		memcpy(card->chip->vsis[index].properties, properties, sizeof(properties));
+		memcpy(e810_chip(card)->vsis[index].properties, properties, sizeof(properties));
 	return status;
 }
 
 enum ice_aq_err
-e810_free_vsi(struct e810 *card, struct e810_command *command)
+e810_free_vsi(struct intel *card, struct intel_command *command)
 {
 	unsigned int index;
 
 	if (!find_vsi(card, command, &index))
 		return ICE_AQ_RC_ENOENT;
-	card->chip->vsis[index].exists = false;
+	e810_chip(card)->vsis[index].exists = false;
 	return ICE_AQ_RC_OK;
 }
 
 /* Rules about lists of VSIs come one to a command, and are passed over. */
 static enum ice_aq_err
-for_each_rule(struct e810 *card, struct e810_command *command,
-	      enum ice_aq_err (*act)(struct e810 *card, uint8_t *rule))
+for_each_rule(struct intel *card, struct intel_command *command,
+	      enum ice_aq_err (*act)(struct intel *card, uint8_t *rule))
 {
 	uint64_t count = irdma_get(command->desc, ICE_AQC_NUM_ENTRIES);
 	enum ice_aq_err status = ICE_AQ_RC_OK;
@@ -147,7 +147,8 @@ for_each_rule(struct e810 *card, struct e810_command *command,
 		if (at + size <= command->length)
 			size += irdma_get(command->buffer + at, ICE_RULE_HDR_LEN);
 		if (at + size > command->length)
-			return E810_REFUSE(card, EINVAL, "a switch rule is longer than its buffer");
+			return INTEL_REFUSE(card, EINVAL,
+					    "a switch rule is longer than its buffer");
 		status = act(card, command->buffer + at);
 	}
 	return status;
@@ -161,16 +162,16 @@ forwards_to_one(const uint8_t *rule)
 }
 
 static enum ice_aq_err
-add_rule(struct e810 *card, uint8_t *rule)
+add_rule(struct intel *card, uint8_t *rule)
 {
-	struct e810_chip *chip = card->chip;
+	struct e810_chip *chip = e810_chip(card);
 	uint32_t index = 0;
 
 	if (irdma_get(rule, ICE_RULE_HDR_LEN) < ICE_DUMMY_ETH_HDR_LEN)
-		return E810_REFUSE(card, EINVAL, "a switch rule has no frame to match");
+		return INTEL_REFUSE(card, EINVAL, "a switch rule has no frame to match");
 	if (forwards_to_one(rule) && e810_vsi(card, irdma_get(rule, ICE_RULE_ACT_VSI_ID)) == NULL)
-		return E810_REFUSE(card, ENOENT,
-				   "a switch rule leads to a VSI that does not exist");
+		return INTEL_REFUSE(card, ENOENT,
+				    "a switch rule leads to a VSI that does not exist");
 	while (chip->rule_exists[index])
 		if (++index == E810_RULES)
 			return ICE_AQ_RC_ENOSPC;
@@ -182,40 +183,40 @@ add_rule(struct e810 *card, uint8_t *rule)
 }
 
 static enum ice_aq_err
-update_rule(struct e810 *card, uint8_t *rule)
+update_rule(struct intel *card, uint8_t *rule)
 {
 	unsigned int index = irdma_get(rule, ICE_RULE_INDEX);
 
-	if (index >= E810_RULES || !card->chip->rule_exists[index])
-		return E810_REFUSE(card, ENOENT, "switch rule %u does not exist", index);
-	irdma_put(card->chip->rules[index], ICE_RULE_ACT, irdma_get(rule, ICE_RULE_ACT));
+	if (index >= E810_RULES || !e810_chip(card)->rule_exists[index])
+		return INTEL_REFUSE(card, ENOENT, "switch rule %u does not exist", index);
+	irdma_put(e810_chip(card)->rules[index], ICE_RULE_ACT, irdma_get(rule, ICE_RULE_ACT));
 	return ICE_AQ_RC_OK;
 }
 
 static enum ice_aq_err
-remove_rule(struct e810 *card, uint8_t *rule)
+remove_rule(struct intel *card, uint8_t *rule)
 {
 	enum ice_aq_err status = update_rule(card, rule);
 
 	if (status == ICE_AQ_RC_OK)
-		card->chip->rule_exists[irdma_get(rule, ICE_RULE_INDEX)] = false;
+		e810_chip(card)->rule_exists[irdma_get(rule, ICE_RULE_INDEX)] = false;
 	return status;
 }
 
 enum ice_aq_err
-e810_add_rules(struct e810 *card, struct e810_command *command)
+e810_add_rules(struct intel *card, struct intel_command *command)
 {
 	return for_each_rule(card, command, add_rule);
 }
 
 enum ice_aq_err
-e810_update_rules(struct e810 *card, struct e810_command *command)
+e810_update_rules(struct intel *card, struct intel_command *command)
 {
 	return for_each_rule(card, command, update_rule);
 }
 
 enum ice_aq_err
-e810_remove_rules(struct e810 *card, struct e810_command *command)
+e810_remove_rules(struct intel *card, struct intel_command *command)
 {
 	return for_each_rule(card, command, remove_rule);
 }
@@ -238,12 +239,12 @@ matches(const uint8_t *rule, const uint8_t *mac)
 }
 
 const uint8_t *
-e810_steer(const struct e810 *card, const uint8_t mac[RNIC_MAC_SIZE])
+e810_steer(const struct intel *card, const uint8_t mac[RNIC_MAC_SIZE])
 {
-	for (uint32_t i = 0; i < card->chip->rules_end; i++) {
-		const uint8_t *rule = card->chip->rules[i];
+	for (uint32_t i = 0; i < e810_chip(card)->rules_end; i++) {
+		const uint8_t *rule = e810_chip(card)->rules[i];
 
-		if (card->chip->rule_exists[i] && forwards_to_one(rule) && matches(rule, mac))
+		if (e810_chip(card)->rule_exists[i] && forwards_to_one(rule) && matches(rule, mac))
 			return e810_vsi(card, irdma_get(rule, ICE_RULE_ACT_VSI_ID));
 	}
 	return NULL;

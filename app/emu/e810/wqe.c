@@ -23,16 +23,10 @@ e810_wqe_quanta(const void *wqe)
 
 /* Returns what is wrong with the WQE, or NULL. */
 static const char *
-check(const struct pe_qp *qp, const struct pe_wq *wq, const uint8_t *wqe)
+check(const struct pe_wq *wq, const uint8_t *wqe)
 {
 	bool is_inline = irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG);
 
-	if (wq == &qp->rq && irdma_get(wqe, IRDMA_WQE_HEADER) & ~(IRDMA_MASK(IRDMAQPSQ_ADDFRAGCNT) |
-								  IRDMA_MASK(IRDMAQPSQ_VALID)))
-		return "a receive's header has the bits of a send";
-	if (is_inline && (irdma_get(wqe, IRDMAQPSQ_OPCODE) == IRDMAQP_OP_RDMA_READ ||
-			  irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN) > ICRDMA_MAX_INLINE))
-		return "it cannot have that inline data";
 	if (!is_inline && irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT) % FRAGS_PER_QUANTUM != 0)
 		return "an even number of fragments lacks its dummy";
 	for (size_t i = 1; i < e810_wqe_quanta(wqe); i++)
@@ -53,25 +47,6 @@ take_inline_data(const uint8_t *wqe, struct pe_request *request)
 		(struct rnic_sge){request->data, irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN), 0};
 }
 
-static void
-take_fragments(const struct pe_qp *qp, const uint8_t *wqe, struct pe_request *request)
-{
-	uint64_t last = irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT);
-
-	for (uint64_t i = irdma_get(wqe, IRDMAQPSQ_IMMDATAFLAG); i <= last; i++) {
-		const uint8_t *fragment = wqe + IRDMA_FRAG_OFFSET(i);
-
-		if (irdma_get(fragment, IRDMAQPSQ_FRAG_LEN) == 0)
-			continue;
-		request->wr.list = request->sges;
-		request->sges[request->wr.list_len++] = (struct rnic_sge){
-			(void *)(uintptr_t)irdma_get(fragment, IRDMAQPSQ_FRAG_TO),
-			irdma_get(fragment, IRDMAQPSQ_FRAG_LEN),
-			pe_local_key(qp, irdma_get(fragment, IRDMAQPSQ_FRAG_STAG)),
-		};
-	}
-}
-
 static uint16_t
 take_destination(struct pe_qp *qp, const uint8_t *wqe, struct rnic_wr *wr)
 {
@@ -90,17 +65,14 @@ uint16_t
 e810_decode_wqe(struct pe_qp *qp, const struct pe_wq *wq, const uint8_t *wqe,
 		struct pe_request *request)
 {
-	const char *problem = check(qp, wq, wqe);
+	const char *problem = check(wq, wqe);
 
-	if (problem != NULL) {
-		emu_fault(qp->pe->dev, "malformed WQE %u on QP %u: %s", wq->ring.index, qp->id,
-			  problem);
-		return IRDMA_AE_WQE_INVALID_PARAMETER;
-	}
+	if (problem != NULL)
+		return pe_malformed(qp, wq, problem);
 	if (irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG))
 		take_inline_data(wqe, request);
 	else
-		take_fragments(qp, wqe, request);
+		pe_take_fragments(qp, wqe, request);
 	if (wq == &qp->sq && qp->type == IRDMA_QP_TYPE_ROCE_UD)
 		return take_destination(qp, wqe, &request->wr);
 	return 0;

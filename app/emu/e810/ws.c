@@ -6,13 +6,14 @@
 #include "e810.h"
 
 struct e810_ws_node *
-e810_ws_leaf(struct e810 *card, uint64_t qs_handle)
+e810_ws_leaf(struct intel *card, uint64_t qs_handle)
 {
 	uint64_t id = qs_handle - E810_FIRST_QS;
 
-	if (card->rdma == NULL || id >= E810_WS_NODES || !card->rdma->ws_nodes[id].is_leaf)
+	if (card->pe == NULL || id >= E810_WS_NODES ||
+	    !e810_rdma_of(card->pe)->ws_nodes[id].is_leaf)
 		return NULL;
-	return &card->rdma->ws_nodes[id];
+	return &e810_rdma_of(card->pe)->ws_nodes[id];
 }
 
 static bool

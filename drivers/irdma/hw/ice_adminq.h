@@ -119,12 +119,14 @@ enum ice_adminq_opc {
 #define ICE_CAP_SIZE       32
 #define ICE_CAP_ID         IRDMA_U16(0)
 #define ICE_CAP_NUMBER     IRDMA_U32(4)
+#define ICE_CAP_LOGICAL_ID IRDMA_U32(8)
 #define ICE_CAP_PHYS_ID    IRDMA_U32(12) /* the function's first queue or vector */
 
 enum ice_cap {
 	ICE_CAPS_VALID_FUNCTIONS = 0x05,
 	ICE_CAPS_VSI = 0x17,
 	ICE_CAPS_DCB = 0x18,
+	ICE_CAPS_RSS = 0x40,
 	ICE_CAPS_RXQS = 0x41,
 	ICE_CAPS_TXQS = 0x42,
 	ICE_CAPS_MSIX = 0x43,

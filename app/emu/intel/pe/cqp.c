@@ -4,10 +4,6 @@
 
 #include "pe.h"
 
-#define FIRMWARE_MAJOR 1
-#define FIRMWARE_MINOR 57
-#define FEATURES       2
-
 void
 pe_init(struct pe *pe, struct emu_dev *dev, struct emu_injector *injector,
 	const struct pe_generation *generation)
@@ -51,27 +47,15 @@ pe_create_cqp(struct pe *pe, uint64_t context_address)
 	    ring.entries - 1 > IRDMA_MAX(IRDMA_CQPTAIL_WQTAIL))
 		return PE_REFUSE(pe, "the CQP cannot have %u entries at %#" PRIx64, ring.entries,
 				 ring.base);
-	if (!pe->generation->accepts_cqp(pe, context))
+	if (irdma_get(context, IRDMA_CQPHC_HW_MAJVER) != pe->generation->version)
+		return PE_REFUSE(pe, "the CQP's context is not of generation %u",
+				 pe->generation->version + 1);
+	if (pe->generation->accepts_cqp != NULL && !pe->generation->accepts_cqp(pe, context))
 		return false;
 	pe->cqp = ring;
 	pe->cqp_context = irdma_get(context, IRDMA_CQPHC_QPCTX);
 	pe->stage = PE_HAS_CQP;
 	return true;
-}
-
-static bool
-query_features(struct pe *pe, struct pe_command *command)
-{
-	uint8_t features[FEATURES][sizeof(uint64_t)] = {0};
-
-	if (irdma_get(command->wqe, IRDMA_CQPSQ_BUFSIZE) < sizeof(features))
-		return PE_REFUSE(pe, "the buffer of QUERY_RDMA_FEATURES is too short");
-	irdma_put(features[0], IRDMA_FW_VER_MAJOR, FIRMWARE_MAJOR);
-	irdma_put(features[0], IRDMA_FW_VER_MINOR, FIRMWARE_MINOR);
-	irdma_put(features[0], IRDMA_FEATURE_CNT, FEATURES);
-	irdma_put(features[1], IRDMA_FEATURE_TYPE, IRDMA_HW_VERSION_INFO);
-	return emu_dma_write(pe->dev, irdma_get(command->wqe, IRDMA_CQPSQ_PBUFADDR), features,
-			     sizeof(features)) == 0;
 }
 
 static bool
@@ -96,7 +80,6 @@ do_nothing(struct pe *pe __rte_unused, struct pe_command *command __rte_unused)
 static const struct pe_handler handlers[PE_OPCODES] = {
 	[IRDMA_CQP_OP_NOP] = {do_nothing, PE_HAS_CQP},
 	[IRDMA_CQP_OP_QUERY_FPM_VAL] = {pe_query_fpm, PE_HAS_CQP},
-	[IRDMA_CQP_OP_QUERY_RDMA_FEATURES] = {query_features, PE_HAS_CQP},
 	[IRDMA_CQP_OP_COMMIT_FPM_VAL] = {pe_commit_fpm, PE_QUERIED},
 	[IRDMA_CQP_OP_UPDATE_PE_SDS] = {pe_update_sds, PE_COMMITTED},
 	[IRDMA_CQP_OP_SHMC_PAGES_ALLOCATED] = {pe_pages_allocated, PE_COMMITTED},
@@ -112,7 +95,6 @@ static const struct pe_handler handlers[PE_OPCODES] = {
 	[IRDMA_CQP_OP_REG_MR] = {pe_register_mr, PE_HAS_CCQ},
 	[IRDMA_CQP_OP_DEALLOC_STAG] = {pe_deallocate_stag, PE_HAS_CCQ},
 	[IRDMA_CQP_OP_CREATE_QP] = {pe_create_qp, PE_HAS_CCQ},
-	[IRDMA_CQP_OP_MODIFY_QP] = {pe_modify_qp, PE_HAS_CCQ},
 	[IRDMA_CQP_OP_DESTROY_QP] = {pe_destroy_qp, PE_HAS_CCQ},
 	[IRDMA_CQP_OP_FLUSH_WQES] = {pe_flush_wqes, PE_HAS_CCQ},
 };

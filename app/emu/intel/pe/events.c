@@ -188,6 +188,8 @@ pe_post_qp_event(struct pe_qp *qp, uint16_t code, enum irdma_ae_source source, u
 
 	irdma_put(aeqe, IRDMA_AEQE_WQDESCIDX, index);
 	irdma_put(aeqe, IRDMA_AEQE_IWSTATE, qp->stopped ? IRDMA_QP_STATE_ERROR : qp->state);
+	if (qp->pe->generation->describe_event != NULL)
+		qp->pe->generation->describe_event(qp, aeqe);
 	post_event(qp->pe, aeqe, qp->id, qp->context, code, source);
 }
 
@@ -253,6 +255,16 @@ pe_arm_cq(struct pe *pe, uint32_t id)
 	if (cq->armed == ENG_ARM_ANY ? unread(cq) != 0
 				     : cq->since_solicited && cq->since_solicited <= unread(cq))
 		notify(pe, cq);
+}
+
+bool
+pe_cq_is_half_empty(struct pe *pe, struct pe_cq *cq)
+{
+	uint8_t shadow[IRDMA_SHADOW_AREA_BYTES];
+
+	if (cq->checks_overflow && unread(cq) >= cq->ring.entries / 2)
+		read_shadow(pe, cq, shadow);
+	return !cq->checks_overflow || unread(cq) < cq->ring.entries / 2;
 }
 
 static bool

@@ -3,6 +3,7 @@
  * and asks for a flush, which gives one CQE for each queue that is not empty.
  */
 
+#include "base/addr.h"
 #include "pe.h"
 
 #define SENDS_IN_FLIGHT 128
@@ -68,27 +69,51 @@ pe_create_qp(struct pe *pe, struct pe_command *command)
 			   .type = irdma_get(wqe, IRDMA_CQPSQ_QP_QPTYPE),
 			   .state = irdma_get(wqe, IRDMA_CQPSQ_QP_NEXTIWSTATE),
 			   .shadow = irdma_get(wqe, IRDMA_CQPSQ_QP_DBSHADOWADDR)};
+	/* Linux makes these before the AEQ, and sends on them at once. */
+	bool is_raw = qp.type == IRDMA_QP_TYPE_UDA && pe->generation->send_frame != NULL;
 
-	if (pe->ceqs[0].entries == 0 || pe->aeq.entries == 0)
+	if (pe->ceqs[0].entries == 0 || (pe->aeq.entries == 0 && !is_raw))
 		return PE_REFUSE(pe, "CREATE_QP before %s",
-				 pe->aeq.entries ? "CEQ 0 is created" : "CREATE_AEQ");
+				 pe->ceqs[0].entries ? "CREATE_AEQ" : "CEQ 0 is created");
 	if (!read_context(pe, command) || !pe_evict_object(pe, IRDMA_HMC_IW_QP, qp.id))
 		return false;
 	if (qp.id == 0 || pe->qps[qp.id] != NULL)
 		return PE_REFUSE(pe, "QP %u is %s", qp.id, qp.id ? "created twice" : "reserved");
-	if (qp.state != IRDMA_QP_STATE_IDLE || !irdma_get(wqe, IRDMA_CQPSQ_QP_CQNUMVALID))
-		return PE_REFUSE(pe, "QP %u is not created as IDLE, with CQNUMVALID", qp.id);
+	if (qp.state != (is_raw ? IRDMA_QP_STATE_RTS : IRDMA_QP_STATE_IDLE) ||
+	    !irdma_get(wqe, IRDMA_CQPSQ_QP_CQNUMVALID))
+		return PE_REFUSE(pe, "QP %u is not created as %s, with CQNUMVALID", qp.id,
+				 is_raw ? "RTS" : "IDLE");
 	if (!load_wq(pe, command, sq, 1, &qp.sq) ||
 	    !load_wq(pe, command, rq, 1U << irdma_get(context, IRDMAQPC_RQWQESIZE), &qp.rq))
 		return false;
-	if (qp.sq.ring.entries <= IRDMA_SQ_RSVD)
+	if (qp.sq.ring.entries <= IRDMA_SQ_RSVD && !is_raw)
 		return PE_REFUSE(pe, "QP %u has only reserved quanta in its SQ", qp.id);
+	if (pe->generation->accepts_qp != NULL && !pe->generation->accepts_qp(&qp, context))
+		return false;
 	qp.context = irdma_get(context, IRDMAQPC_QPCOMPCTX);
 	qp.sq.cq->users++;
 	qp.rq.cq->users++;
 	pe->qps[qp.id] = emu_alloc(pe->dev, pe->generation->qp_size);
 	*pe->qps[qp.id] = qp;
 	return true;
+}
+
+struct rnic_addr
+pe_address(const uint8_t *bytes, bool ipv4, uint16_t port)
+{
+	struct rnic_addr addr = rnic_addr_from_ipv4(htobe32(irdma_get(bytes, IRDMA_U32(0))), port);
+
+	if (!ipv4)
+		irdma_reverse(addr.ip, bytes, IRDMA_IP_SIZE);
+	return addr;
+}
+
+uint32_t
+pe_read_depth(const void *context)
+{
+	static const uint8_t depths[IRDMA_MAX(IRDMAQPC_IRDSIZE) + 1] = {2, 8, 32, 64, 128};
+
+	return depths[irdma_get(context, IRDMAQPC_IRDSIZE)];
 }
 
 /* Linux fills in the domain only when it first modifies a QP. */
@@ -115,6 +140,7 @@ pe_start_engine(struct pe_qp *qp, enum rnic_qp_type type, const void *context)
 					      .max_inline = pe->generation->max_inline}) < 0)
 		emu_out_of_memory(pe->dev);
 	qp->started = true;
+	qp->engine.responder_depth = pe_read_depth(context);
 	qp->engine.max_message = IRDMA_MAX_MSG_SIZE;
 	qp->engine.remote_access =
 		(irdma_get(context, IRDMAQPC_WRRDRSPOK) ? RNIC_ACCESS_REMOTE_WRITE : 0) |
@@ -123,47 +149,20 @@ pe_start_engine(struct pe_qp *qp, enum rnic_qp_type type, const void *context)
 		pe_open_bus(qp);
 }
 
-static bool
-may_move(enum irdma_qp_state from, enum irdma_qp_state to)
+struct pe_qp *
+pe_modified_qp(struct pe *pe, struct pe_command *command)
 {
-	switch (to) {
-	case IRDMA_QP_STATE_IDLE:
-	case IRDMA_QP_STATE_RTR:
-		return from == IRDMA_QP_STATE_IDLE;
-	case IRDMA_QP_STATE_RTS:
-		return from != IRDMA_QP_STATE_IDLE && from != IRDMA_QP_STATE_ERROR;
-	case IRDMA_QP_STATE_SQD:
-		return from == IRDMA_QP_STATE_RTS;
-	default:
-		return to == IRDMA_QP_STATE_ERROR;
-	}
-}
-
-bool
-pe_modify_qp(struct pe *pe, struct pe_command *command)
-{
-	enum irdma_qp_state state = irdma_get(command->wqe, IRDMA_CQPSQ_QP_NEXTIWSTATE);
 	struct pe_qp *qp = qp_of(pe, command);
 
-	if (qp == NULL || !read_context(pe, command))
-		return false;
-	if (!may_move(qp->state, state))
-		return PE_REFUSE(pe, "QP %u cannot go from state %u to %u", qp->id, qp->state,
-				 state);
-	/* One that an error has stopped follows software, which has yet to read the AE. */
-	if ((state == IRDMA_QP_STATE_RTR || state == IRDMA_QP_STATE_RTS) && !qp->stopped &&
-	    !pe->generation->connect(qp, state, command->context))
-		return false;
-	qp->state = state;
-	qp->draining = state == IRDMA_QP_STATE_SQD;
-	if (state == IRDMA_QP_STATE_ERROR) {
-		qp->stopped = true;
-		if (qp->started)
-			eng_qp_close(&qp->engine,
-				     &(struct eng_closure){.type = RNIC_EVENT_DISCONNECTED});
-	}
-	pe_fetch_sends(qp);
-	return true;
+	return qp != NULL && read_context(pe, command) ? qp : NULL;
+}
+
+void
+pe_stop_qp(struct pe_qp *qp)
+{
+	qp->stopped = true;
+	if (qp->started)
+		eng_qp_close(&qp->engine, &(struct eng_closure){.type = RNIC_EVENT_DISCONNECTED});
 }
 
 void
@@ -222,7 +221,7 @@ pe_flush_wqes(struct pe *pe, struct pe_command *command)
 
 	if (qp == NULL)
 		return false;
-	if ((sq || rq) && qp->state != IRDMA_QP_STATE_ERROR)
+	if ((sq || rq) && qp->state != IRDMA_QP_STATE_ERROR && !qp->has_left_rts)
 		return PE_REFUSE(pe, "FLUSH_WQES before QP %u is moved to ERROR", qp->id);
 	sq = sq && flush_wq(qp, &qp->sq, wqe, IRDMA_CQPSQ_FWQE_SQMJERR, IRDMA_CQPSQ_FWQE_SQMNERR);
 	rq = rq && flush_wq(qp, &qp->rq, wqe, IRDMA_CQPSQ_FWQE_RQMJERR, IRDMA_CQPSQ_FWQE_RQMNERR);
@@ -275,14 +274,11 @@ event_code(const struct eng_closure *why)
 }
 
 void
-pe_qp_closed(struct eng_qp *engine, const struct eng_closure *why)
+pe_report_error(struct pe_qp *qp, const struct eng_closure *why)
 {
-	struct pe_qp *qp = container_of(engine, struct pe_qp, engine);
+	const struct eng_qp *engine = &qp->engine;
 	uint16_t code = qp->refusal ?: event_code(why);
 
-	qp->stopped = true;
-	if (why->type != RNIC_EVENT_QP_ERROR)
-		return;
 	if (!why->inbound)
 		pe_post_qp_event(qp, code, IRDMA_AE_SOURCE_SQ,
 				 pe_wqe_index(eng_sq_tag(&engine->sq, engine->sq.failed)->id));
@@ -293,4 +289,14 @@ pe_qp_closed(struct eng_qp *engine, const struct eng_closure *why)
 				 why->opcode == RNIC_OP_READ ? IRDMA_AE_SOURCE_OUT_RR
 							     : IRDMA_AE_SOURCE_IN_RR_WR,
 				 0);
+}
+
+void
+pe_qp_closed(struct eng_qp *engine, const struct eng_closure *why)
+{
+	struct pe_qp *qp = container_of(engine, struct pe_qp, engine);
+
+	qp->stopped = true;
+	if (why->type == RNIC_EVENT_QP_ERROR)
+		qp->pe->generation->closed(qp, why);
 }

@@ -165,7 +165,7 @@ pe_fast_register(struct pe_qp *qp, const void *wqe)
 uint16_t
 pe_invalidate(struct pe_qp *qp, const void *wqe)
 {
-	uint32_t key = irdma_get(wqe, IRDMAQPSQ_FRAG_STAG);
+	uint32_t key = irdma_get(wqe, qp->pe->generation->frag_stag);
 	uint16_t code = check_fast(qp, key);
 
 	if (code == 0)

@@ -15,28 +15,26 @@ pe_wqe_index(uint64_t id)
 	return IRDMA_GET(ID_INDEX, id);
 }
 
-/* Reads the first quantum of the next WQE, and returns whether software has posted it. */
-static bool
-peek(struct pe *pe, const struct pe_wq *wq, uint8_t *wqe)
+bool
+pe_peek(struct pe *pe, const struct pe_wq *wq, uint8_t *wqe)
 {
 	return pe_ring_read(pe, &wq->ring, wqe, IRDMA_QUANTUM) &&
 	       irdma_get(wqe, IRDMAQPSQ_VALID) == wq->ring.polarity;
 }
 
-/* The quanta of the WQE that peek() found, as far as its ring and its page hold them. */
+/* The quanta of the WQE that pe_peek() found, as far as its ring and its page hold them. */
 static unsigned int
 quanta_of(const struct pe_qp *qp, const struct pe_wq *wq, const uint8_t *wqe)
 {
-	uint32_t room =
-		wq == &qp->rq ? wq->ring.entry_size / IRDMA_QUANTUM
-			      : IRDMA_MAX_QUANTA_PER_WR - wq->ring.index % IRDMA_MAX_QUANTA_PER_WR;
+	uint32_t chunk = qp->pe->generation->sq_chunk;
+	uint32_t room = wq == &qp->rq ? wq->ring.entry_size / IRDMA_QUANTUM
+				      : chunk - wq->ring.index % chunk;
 
 	return RTE_MIN(qp->pe->generation->quanta(wqe), room);
 }
 
-/* Reads all of the WQE that peek() found. Returns its quanta. */
-static unsigned int
-fetch(struct pe_qp *qp, const struct pe_wq *wq, uint8_t wqe[PE_MAX_WQE])
+unsigned int
+pe_fetch(struct pe_qp *qp, const struct pe_wq *wq, uint8_t wqe[PE_MAX_WQE])
 {
 	unsigned int quanta = quanta_of(qp, wq, wqe);
 
@@ -48,15 +46,49 @@ fetch(struct pe_qp *qp, const struct pe_wq *wq, uint8_t wqe[PE_MAX_WQE])
 	return quanta;
 }
 
+uint16_t
+pe_malformed(const struct pe_qp *qp, const struct pe_wq *wq, const char *problem)
+{
+	emu_fault(qp->pe->dev, "malformed WQE %u on QP %u: %s", wq->ring.index, qp->id, problem);
+	return IRDMA_AE_WQE_INVALID_PARAMETER;
+}
+
+void
+pe_take_fragments(const struct pe_qp *qp, const uint8_t *wqe, struct pe_request *request)
+{
+	const struct pe_generation *generation = qp->pe->generation;
+	uint64_t last = irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT);
+
+	for (uint64_t i = irdma_get(wqe, IRDMAQPSQ_IMMDATAFLAG); i <= last; i++) {
+		const uint8_t *fragment = wqe + IRDMA_FRAG_OFFSET(i);
+
+		if (irdma_get(fragment, generation->frag_len) == 0)
+			continue;
+		request->wr.list = request->sges;
+		request->sges[request->wr.list_len++] = (struct rnic_sge){
+			(void *)(uintptr_t)irdma_get(fragment, IRDMAQPSQ_FRAG_TO),
+			irdma_get(fragment, generation->frag_len),
+			pe_local_key(qp, irdma_get(fragment, generation->frag_stag)),
+		};
+	}
+}
+
 static uint16_t
 decode_data(struct pe_qp *qp, const struct pe_wq *wq, const uint8_t *wqe,
 	    struct pe_request *request)
 {
-	if (quanta_of(qp, wq, wqe) == qp->pe->generation->quanta(wqe))
-		return qp->pe->generation->decode(qp, wq, wqe, request);
-	emu_fault(qp->pe->dev, "malformed WQE %u on QP %u: it is too long for its place",
-		  wq->ring.index, qp->id);
-	return IRDMA_AE_WQE_INVALID_PARAMETER;
+	const struct pe_generation *generation = qp->pe->generation;
+
+	if (quanta_of(qp, wq, wqe) != generation->quanta(wqe))
+		return pe_malformed(qp, wq, "it is too long for its place");
+	if (wq == &qp->rq && irdma_get(wqe, IRDMA_WQE_HEADER) & ~(IRDMA_MASK(IRDMAQPSQ_ADDFRAGCNT) |
+								  IRDMA_MASK(IRDMAQPSQ_VALID)))
+		return pe_malformed(qp, wq, "a receive's header has the bits of a send");
+	if (irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG) &&
+	    (irdma_get(wqe, IRDMAQPSQ_OPCODE) == IRDMAQP_OP_RDMA_READ ||
+	     irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN) > generation->max_inline))
+		return pe_malformed(qp, wq, "it cannot have that inline data");
+	return generation->decode(qp, wq, wqe, request);
 }
 
 /* Returns false for an opcode that moves no data, or that the QP lacks. */
@@ -172,7 +204,7 @@ publish_tail_and_peek(struct pe_qp *qp, uint8_t *wqe)
 	emu_dma_write(qp->pe->dev, qp->shadow, word, sizeof(word));
 	/* The tail is stored before the ring is read; software does the opposite. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	return peek(qp->pe, &qp->sq, wqe);
+	return pe_peek(qp->pe, &qp->sq, wqe);
 }
 
 void
@@ -190,16 +222,21 @@ pe_fetch_sends(struct pe_qp *qp)
 	for (uint32_t turns = 0; qp->state == IRDMA_QP_STATE_RTS && !qp->stopped; turns++) {
 		unsigned int quanta;
 
-		if (eng_sq_space(&qp->engine.sq) == 0 || turns == qp->sq.ring.entries) {
+		if ((qp->started && eng_sq_space(&qp->engine.sq) == 0) ||
+		    turns == qp->sq.ring.entries) {
 			wait_for_engine(qp);
 			return;
 		}
-		if (!peek(qp->pe, &qp->sq, wqe) && !publish_tail_and_peek(qp, wqe))
+		if (!pe_peek(qp->pe, &qp->sq, wqe) && !publish_tail_and_peek(qp, wqe))
 			return;
-		if (turns == 0 && !qp->pe->generation->may_send(qp))
+		if (turns == 0 && qp->pe->generation->may_send != NULL &&
+		    !qp->pe->generation->may_send(qp))
 			return;
-		quanta = fetch(qp, &qp->sq, wqe);
-		post_send(qp, wqe);
+		quanta = pe_fetch(qp, &qp->sq, wqe);
+		if (qp->type == IRDMA_QP_TYPE_UDA)
+			qp->pe->generation->send_frame(qp, wqe);
+		else
+			post_send(qp, wqe);
 		pe_ring_advance(&qp->sq.ring, quanta);
 	}
 }
@@ -228,9 +265,9 @@ pe_offer_receive(struct pe_qp *qp)
 	struct rnic_recv_wr wr;
 	uint8_t wqe[PE_MAX_WQE];
 
-	if (!qp->started || qp->stopped || qp->rq.unfinished != 0 || !peek(qp->pe, &qp->rq, wqe))
+	if (!qp->started || qp->stopped || qp->rq.unfinished != 0 || !pe_peek(qp->pe, &qp->rq, wqe))
 		return;
-	fetch(qp, &qp->rq, wqe);
+	pe_fetch(qp, &qp->rq, wqe);
 	request.wr = (struct rnic_wr){0};
 	qp->refusal = decode_data(qp, &qp->rq, wqe, &request);
 	qp->receive_index = qp->rq.ring.index * qp->rq.ring.entry_size / IRDMA_QUANTUM;
@@ -257,7 +294,7 @@ pe_discard_wqes(struct pe_qp *qp, struct pe_wq *wq)
 	uint8_t wqe[IRDMA_QUANTUM];
 
 	wq->unfinished = 0;
-	for (uint32_t i = 0; i < wq->ring.entries && peek(qp->pe, wq, wqe); i++) {
+	for (uint32_t i = 0; i < wq->ring.entries && pe_peek(qp->pe, wq, wqe); i++) {
 		found |= wq == &qp->rq || irdma_get(wqe, IRDMAQPSQ_OPCODE) != IRDMAQP_OP_NOP;
 		pe_ring_advance(&wq->ring, wq == &qp->rq ? 1 : quanta_of(qp, wq, wqe));
 	}

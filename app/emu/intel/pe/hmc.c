@@ -2,6 +2,7 @@
  * The host memory cache. The model keeps contexts to itself, and reads only PBLEs from the host.
  */
 
+#include "irdma/hw/i40iw.h"
 #include "pe.h"
 
 #define BLOCK         8 /* objects to an entry of a free list */
@@ -15,30 +16,30 @@
 /* Smaller than on silicon, so that a guest lends megabytes and not hundreds of them. */
 static const struct object {
 	const char *name;
-	uint32_t most;
+	uint32_t most[2]; /* by generation */
 	uint8_t size_log2;
 	bool is_free_list; /* of the object before it */
 } objects[IRDMA_HMC_WORDS] = {
-	[IRDMA_HMC_IW_QP] = {"QP", PE_QPS, 9},
-	[IRDMA_HMC_IW_CQ] = {"CQ", PE_CQS, 6},
-	[IRDMA_HMC_IW_HTE] = {"HTE", 4 * PE_QPS, 5},
-	[IRDMA_HMC_IW_ARP] = {"ARP", PE_ARPS, 4},
-	[IRDMA_HMC_IW_APBVT_ENTRY] = {"APBVT", 1, MAX_SIZE_LOG2},
-	[IRDMA_HMC_IW_MR] = {"MR", PE_MRS, 5},
-	[IRDMA_HMC_IW_XF] = {"XF", 4 * BLOCK *PE_QPS, 3},
-	[IRDMA_HMC_IW_XFFL] = {"XFFL", 4 * PE_QPS, 2, true},
-	[IRDMA_HMC_IW_Q1] = {"Q1", 512 * PE_QPS, 2},
-	[IRDMA_HMC_IW_Q1FL] = {"Q1FL", 512 * PE_QPS / BLOCK, 2, true},
-	[IRDMA_HMC_IW_TIMER] = {"TIMER", 4 * TIMER_BUCKET, 6},
-	[IRDMA_HMC_IW_FSIMC] = {"FSIMC", 64, 6},
-	[IRDMA_HMC_IW_FSIAV] = {"FSIAV", PE_AHS, 6},
-	[IRDMA_HMC_IW_PBLE] = {"PBLE", 1 << 21, 3},
-	[IRDMA_HMC_IW_RRF] = {"RRF", 32 * PE_QPS, 3},
-	[IRDMA_HMC_IW_RRFFL] = {"RRFFL", 32 * PE_QPS / BLOCK, 2, true},
-	[IRDMA_HMC_IW_HDR] = {"HDR", PE_QPS, 6},
-	[IRDMA_HMC_IW_MD] = {"MD", 0, 6},
-	[IRDMA_HMC_IW_OOISC] = {"OOISC", 0, 5},
-	[IRDMA_HMC_IW_OOISCFFL] = {"OOISCFFL", 0, 2, true},
+	[IRDMA_HMC_IW_QP] = {"QP", {PE_QPS, PE_QPS}, 9},
+	[IRDMA_HMC_IW_CQ] = {"CQ", {PE_CQS, PE_CQS}, 6},
+	[IRDMA_HMC_IW_HTE] = {"HTE", {4 * PE_QPS, 4 * PE_QPS}, 5},
+	[IRDMA_HMC_IW_ARP] = {"ARP", {PE_ARPS, PE_ARPS}, 4},
+	[IRDMA_HMC_IW_APBVT_ENTRY] = {"APBVT", {1, 1}, MAX_SIZE_LOG2},
+	[IRDMA_HMC_IW_MR] = {"MR", {PE_MRS, PE_MRS}, 5},
+	[IRDMA_HMC_IW_XF] = {"XF", {I40IW_MAX_SQ_QUANTA * PE_QPS, 4 * BLOCK *PE_QPS}, 0},
+	[IRDMA_HMC_IW_XFFL] = {"XFFL", {I40IW_MAX_SQ_QUANTA * PE_QPS / BLOCK, 4 * PE_QPS}, 2, true},
+	[IRDMA_HMC_IW_Q1] = {"Q1", {128 * PE_QPS, 512 * PE_QPS}, 2},
+	[IRDMA_HMC_IW_Q1FL] = {"Q1FL", {128 * PE_QPS / BLOCK, 512 * PE_QPS / BLOCK}, 2, true},
+	[IRDMA_HMC_IW_TIMER] = {"TIMER", {4 * TIMER_BUCKET, 4 * TIMER_BUCKET}, 6},
+	[IRDMA_HMC_IW_FSIMC] = {"FSIMC", {0, 64}, 6},
+	[IRDMA_HMC_IW_FSIAV] = {"FSIAV", {0, PE_AHS}, 6},
+	[IRDMA_HMC_IW_PBLE] = {"PBLE", {1 << 21, 1 << 21}, 3},
+	[IRDMA_HMC_IW_RRF] = {"RRF", {0, 32 * PE_QPS}, 3},
+	[IRDMA_HMC_IW_RRFFL] = {"RRFFL", {0, 32 * PE_QPS / BLOCK}, 2, true},
+	[IRDMA_HMC_IW_HDR] = {"HDR", {0, PE_QPS}, 6},
+	[IRDMA_HMC_IW_MD] = {"MD", {0, 0}, 6},
+	[IRDMA_HMC_IW_OOISC] = {"OOISC", {0, 0}, 5},
+	[IRDMA_HMC_IW_OOISCFFL] = {"OOISCFFL", {0, 0}, 2, true},
 };
 
 static bool
@@ -57,7 +58,8 @@ pe_query_fpm(struct pe *pe, struct pe_command *command)
 	for (unsigned int i = 0; i < IRDMA_HMC_WORDS; i++) {
 		if (objects[i].name == NULL || i == IRDMA_HMC_IW_APBVT_ENTRY)
 			continue;
-		irdma_put(buffer, IRDMA_QUERY_FPM_MAX_CNT(i), objects[i].most);
+		irdma_put(buffer, IRDMA_QUERY_FPM_MAX_CNT(i),
+			  objects[i].most[pe->generation->version]);
 		irdma_put(buffer, IRDMA_QUERY_FPM_SIZE(i),
 			  objects[i].is_free_list ? BLOCK : objects[i].size_log2);
 	}
@@ -78,12 +80,14 @@ counts_agree(struct pe *pe, const uint8_t *buffer)
 {
 	for (unsigned int i = 0; i < IRDMA_HMC_WORDS; i++) {
 		uint64_t count = irdma_get(buffer, IRDMA_COMMIT_FPM_CNT(i));
-		bool is_optional = objects[i].most == 0 || i == IRDMA_HMC_IW_PBLE ||
-				   i == IRDMA_HMC_IW_FSIMC || i == IRDMA_HMC_IW_FSIAV;
+		bool is_optional = objects[i].most[pe->generation->version] == 0 ||
+				   i == IRDMA_HMC_IW_PBLE || i == IRDMA_HMC_IW_FSIMC ||
+				   i == IRDMA_HMC_IW_FSIAV;
 
 		if (objects[i].name == NULL)
 			continue;
-		if (count > objects[i].most || (count == 0 && !is_optional) ||
+		if (count > objects[i].most[pe->generation->version] ||
+		    (count == 0 && !is_optional) ||
 		    (objects[i].is_free_list &&
 		     count != irdma_get(buffer, IRDMA_COMMIT_FPM_CNT(i - 1)) / BLOCK))
 			return PE_REFUSE(pe, "COMMIT_FPM_VAL cannot have %" PRIu64 " %s objects",
@@ -170,35 +174,43 @@ pe_update_sds(struct pe *pe, struct pe_command *command)
 }
 
 static bool
-read_word(struct pe *pe, uint64_t address, uint64_t *word)
+read_word(struct emu_dev *dev, uint64_t address, uint64_t *word)
 {
-	int error = emu_dma_read(pe->dev, address, word, sizeof(*word));
+	int error = emu_dma_read(dev, address, word, sizeof(*word));
 
 	*word = le64toh(*word);
 	return error == 0;
 }
 
-/* The bus address of an object's byte at `offset` in the HMC's space. */
+bool
+pe_hmc_address(struct emu_dev *dev, uint8_t (*segments)[IRDMA_SD_ENTRY_SIZE], uint64_t offset,
+	       const char *objects_name, uint64_t *address)
+{
+	uint64_t index = offset / IRDMA_HMC_DIRECT_BP_SIZE;
+	uint64_t within = offset % IRDMA_HMC_DIRECT_BP_SIZE, start, page;
+
+	if (index >= PE_SEGMENTS || !irdma_get(segments[index], IRDMA_PFHMC_SDDATALOW_PMSDVALID)) {
+		emu_fault(dev, "HMC segment %" PRIu64 ", with %s objects, has no memory", index,
+			  objects_name);
+		return false;
+	}
+	start = irdma_get(segments[index], IRDMA_PFHMC_SDDATA_PAGE) << IRDMA_HW_PAGE_SHIFT;
+	*address = start + within;
+	if (irdma_get(segments[index], IRDMA_PFHMC_SDDATALOW_PMSDTYPE))
+		return true;
+	if (!read_word(dev, start + within / PAGE_SIZE_4K * sizeof(page), &page))
+		return false;
+	*address = RTE_ALIGN_FLOOR(page, (uint64_t)PAGE_SIZE_4K) + within % PAGE_SIZE_4K;
+	if (!(page & IRDMA_HMC_PD_VALID))
+		emu_fault(dev, "page %" PRIu64 " of HMC segment %" PRIu64 " has no memory",
+			  within / PAGE_SIZE_4K, index);
+	return page & IRDMA_HMC_PD_VALID;
+}
+
 static bool
 translate(struct pe *pe, unsigned int object, uint64_t offset, uint64_t *address)
 {
-	uint64_t index = offset / IRDMA_HMC_DIRECT_BP_SIZE,
-		 within = offset % IRDMA_HMC_DIRECT_BP_SIZE;
-	const uint8_t *segment = pe->segments[index];
-	uint64_t start = irdma_get(segment, IRDMA_PFHMC_SDDATA_PAGE) << IRDMA_HW_PAGE_SHIFT, page;
-
-	if (!irdma_get(segment, IRDMA_PFHMC_SDDATALOW_PMSDVALID))
-		return PE_REFUSE(pe, "HMC segment %" PRIu64 ", with %s objects, has no memory",
-				 index, objects[object].name);
-	*address = start + within;
-	if (irdma_get(segment, IRDMA_PFHMC_SDDATALOW_PMSDTYPE))
-		return true;
-	if (!read_word(pe, start + within / PAGE_SIZE_4K * sizeof(page), &page))
-		return false;
-	*address = RTE_ALIGN_FLOOR(page, (uint64_t)PAGE_SIZE_4K) + within % PAGE_SIZE_4K;
-	return (page & IRDMA_HMC_PD_VALID) ||
-	       PE_REFUSE(pe, "page %" PRIu64 " of HMC segment %" PRIu64 " has no memory",
-			 within / PAGE_SIZE_4K, index);
+	return pe_hmc_address(pe->dev, pe->segments, offset, objects[object].name, address);
 }
 
 bool
@@ -209,7 +221,7 @@ pe_pages_allocated(struct pe *pe, struct pe_command *command)
 	for (unsigned int i = 0; i < IRDMA_HMC_WORDS; i++)
 		for (uint64_t at = pe->objects[i].base;
 		     at < end_of(pe, i) && i != IRDMA_HMC_IW_PBLE; at += PAGE_SIZE_4K)
-			if (!translate(pe, i, at, &address) || !read_word(pe, address, &word))
+			if (!translate(pe, i, at, &address) || !read_word(pe->dev, address, &word))
 				return false;
 	if (!is_for_us(pe, command))
 		return false;
@@ -250,7 +262,7 @@ pe_read_pble(struct pe *pe, uint64_t index, uint64_t *pble)
 {
 	uint64_t address;
 
-	return locate(pe, IRDMA_HMC_IW_PBLE, index, &address) && read_word(pe, address, pble);
+	return locate(pe, IRDMA_HMC_IW_PBLE, index, &address) && read_word(pe->dev, address, pble);
 }
 
 static bool

@@ -25,6 +25,7 @@
 #include "irdma/hw/cqp.h"
 #include "irdma/hw/events.h"
 #include "irdma/hw/hmc.h"
+#include "irdma/hw/iwarp.h"
 #include "irdma/hw/qpc.h"
 #include "irdma/hw/wqe.h"
 #include "kit/inject.h"
@@ -121,6 +122,7 @@ struct pe_qp {
 
 	bool started;           /* `engine` is in use */
 	bool stopped;           /* by an error or by software */
+	bool has_left_rts;      /* its TCP connection has ended or is ending */
 	bool draining;          /* towards SQD */
 	bool waits;             /* in pe.waiting */
 	uint16_t refusal;       /* the AE for a request that the card itself has failed */
@@ -137,20 +139,25 @@ struct pe_request {
 };
 
 struct pe_generation {
+	uint8_t version; /* IRDMA_CQPHC_HW_MAJVER_* */
 	size_t qp_size;
-	uint32_t max_inline;
+	uint32_t max_inline, sq_chunk;
 	uint32_t stag_pdid, cq_cqid, cq_ceqid; /* fields of commands */
+	uint32_t frag_len, frag_stag;          /* and of a fragment */
 	struct pe_handler commands[PE_OPCODES];
 	const struct emu_layout *layouts; /* of all commands, by opcode */
 	const struct emu_field *qp_context;
 
+	/* These may be NULL. */
 	bool (*accepts_cqp)(struct pe *pe, const void *context);
-	void (*interrupt)(struct pe *pe, unsigned int cause); /* a CEQ's number, or PE_AEQ */
-
-	/* Takes a QP to RTR or RTS, or refuses to. */
-	bool (*connect)(struct pe_qp *qp, enum irdma_qp_state state, const void *context);
-	void (*release)(struct pe_qp *qp);
+	bool (*accepts_qp)(const struct pe_qp *qp, const void *context);
 	bool (*may_send)(struct pe_qp *qp);
+	void (*send_frame)(struct pe_qp *qp, const uint8_t *wqe); /* of a UDA QP */
+	void (*describe_event)(struct pe_qp *qp, uint8_t *aeqe);
+
+	void (*interrupt)(struct pe *pe, unsigned int cause); /* a CEQ's number, or PE_AEQ */
+	void (*closed)(struct pe_qp *qp, const struct eng_closure *why); /* by an error */
+	void (*release)(struct pe_qp *qp);
 
 	unsigned int (*quanta)(const void *wqe); /* from its header */
 	/*
@@ -211,6 +218,9 @@ bool pe_query_fpm(struct pe *pe, struct pe_command *command);
 bool pe_commit_fpm(struct pe *pe, struct pe_command *command);
 bool pe_update_sds(struct pe *pe, struct pe_command *command);
 bool pe_pages_allocated(struct pe *pe, struct pe_command *command);
+/* The bus address of the byte at `offset` in the space of PE_SEGMENTS segments; or a fault. */
+bool pe_hmc_address(struct emu_dev *dev, uint8_t (*segments)[IRDMA_SD_ENTRY_SIZE], uint64_t offset,
+		    const char *objects_name, uint64_t *address);
 /* Whether as many of the object were committed; a fault if not. */
 bool pe_has_object(struct pe *pe, enum irdma_hmc_object object, uint64_t index);
 /* Fills the object's place in host memory, as the chip does when it evicts it from its cache. */
@@ -234,6 +244,7 @@ struct pe_cq *pe_find_cq(struct pe *pe, uint64_t id, const char *use);
 void pe_arm_cq(struct pe *pe, uint32_t id);
 void pe_ack_cq(struct pe *pe, uint32_t id);
 void pe_return_aeqes(struct pe *pe, uint32_t count);
+bool pe_cq_is_half_empty(struct pe *pe, struct pe_cq *cq);
 /* Sets the valid bits. With IRDMA_CQ_EXTCQE, `cqe` has two slots. */
 void pe_post_cqe(struct pe *pe, struct pe_cq *cq, uint8_t *cqe);
 void pe_post_qp_event(struct pe_qp *qp, uint16_t code, enum irdma_ae_source source, uint32_t index);
@@ -255,17 +266,33 @@ int pe_region_write(const struct eng_region *region, uint64_t offset, const void
 
 /* qp.c */
 bool pe_create_qp(struct pe *pe, struct pe_command *command);
-bool pe_modify_qp(struct pe *pe, struct pe_command *command);
 bool pe_destroy_qp(struct pe *pe, struct pe_command *command);
 bool pe_flush_wqes(struct pe *pe, struct pe_command *command);
 /* NULL after a fault. */
 struct pe_qp *pe_find_qp(struct pe *pe, uint64_t id, const char *use);
-/* For a generation's connect(), before it gives the QP a link. */
+/* The same for the QP of a MODIFY_QP, whose context it reads. */
+struct pe_qp *pe_modified_qp(struct pe *pe, struct pe_command *command);
+/* An address as contexts and commands have it. */
+struct rnic_addr pe_address(const uint8_t *bytes, bool ipv4, uint16_t port);
+/* How many READs the context lets a peer have under way; 0 if its IRDSIZE is unknown. */
+uint32_t pe_read_depth(const void *context);
+/* Before a generation gives the QP a link. */
 void pe_start_engine(struct pe_qp *qp, enum rnic_qp_type type, const void *context);
+/* Gives no event. */
+void pe_stop_qp(struct pe_qp *qp);
+/* Gives the event for an error, whose code is `refusal` if that is set. */
+void pe_report_error(struct pe_qp *qp, const struct eng_closure *why);
 void pe_free_qp(struct pe_qp *qp);
 void pe_qp_closed(struct eng_qp *engine, const struct eng_closure *why);
 
 /* work.c */
+/* Reads the first quantum of the next WQE, and returns whether software has posted it. */
+bool pe_peek(struct pe *pe, const struct pe_wq *wq, uint8_t *wqe);
+/* Reads all of the WQE that pe_peek() found. Returns its quanta. */
+unsigned int pe_fetch(struct pe_qp *qp, const struct pe_wq *wq, uint8_t wqe[PE_MAX_WQE]);
+/* A fault about the WQE at the ring's index. Returns an AE's code. */
+uint16_t pe_malformed(const struct pe_qp *qp, const struct pe_wq *wq, const char *problem);
+void pe_take_fragments(const struct pe_qp *qp, const uint8_t *wqe, struct pe_request *request);
 void pe_ring_sq(struct pe *pe, uint32_t qp_id);
 void pe_fetch_sends(struct pe_qp *qp);
 /* Receives have no doorbell. These go round the input of a packet that may take one. */

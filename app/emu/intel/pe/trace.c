@@ -20,8 +20,8 @@ const struct emu_layout pe_cqe = {"CQE", PE_FIELDS(
 const struct emu_layout pe_aeqe = {"AEQE", PE_FIELDS(
 	PE_DEC("qpcqid", IRDMA_AEQE_QPCQID_LOW), PE_HEX("aecode", IRDMA_AEQE_AECODE),
 	PE_DEC("aesrc", IRDMA_AEQE_AESRC), PE_DEC("wqdescidx", IRDMA_AEQE_WQDESCIDX),
-	PE_DEC("iwstate", IRDMA_AEQE_IWSTATE), PE_HIDDEN(IRDMA_AEQE_COMPCTX),
-	PE_HIDDEN(IRDMA_AEQE_VALID))};
+	PE_DEC("iwstate", IRDMA_AEQE_IWSTATE), PE_DEC("tcpstate", IRDMA_AEQE_TCPSTATE),
+	PE_DEC("q2data", IRDMA_AEQE_Q2DATA), PE_HIDDEN(IRDMA_AEQE_COMPCTX), PE_HIDDEN(IRDMA_AEQE_VALID))};
 
 #define COUNT(name, object) PE_DEC(name, IRDMA_COMMIT_FPM_CNT(IRDMA_HMC_IW_##object))
 static const struct emu_field committed[] = {
@@ -40,7 +40,11 @@ static const struct emu_field send_header[] = {
 static const struct emu_field wqe_header[] = {
 	PE_DEC("valid", IRDMAQPSQ_VALID), PE_DEC("addfragcnt", IRDMAQPSQ_ADDFRAGCNT), {NULL}};
 
-static const struct emu_field fragment[] = {
+static const struct emu_field gen_1_fragment[] = {
+	PE_HEX("to", IRDMAQPSQ_FRAG_TO), PE_DEC("len", IRDMAQPSQ_GEN1_FRAG_LEN),
+	PE_HEX("stag", IRDMAQPSQ_GEN1_FRAG_STAG), {NULL}};
+
+static const struct emu_field gen_2_fragment[] = {
 	PE_HEX("to", IRDMAQPSQ_FRAG_TO), PE_DEC("len", IRDMAQPSQ_FRAG_LEN),
 	PE_HEX("stag", IRDMAQPSQ_FRAG_STAG), PE_HIDDEN(IRDMAQPSQ_FRAG_VALID), {NULL}};
 
@@ -48,7 +52,8 @@ static const struct emu_field fragment[] = {
 	PE_DEC("inlinedataflag", IRDMAQPSQ_INLINEDATAFLAG), \
 	PE_DEC("inlinedatalen", IRDMAQPSQ_INLINEDATALEN)
 #define RDMA PE_FIELDS(DATA, PE_HEX("remstag", IRDMAQPSQ_REMSTAG), PE_HEX("remto", IRDMAQPSQ_REMTO))
-#define SEND PE_FIELDS(DATA, PE_HEX("ahid_or_stag", IRDMAQPSQ_REMSTAG), \
+#define SEND PE_FIELDS(DATA, PE_DEC("streammode", IRDMAQPSQ_STREAMMODE), \
+	PE_DEC("waitforrcvpdu", IRDMAQPSQ_WAITFORRCVPDU), PE_HEX("ahid_or_stag", IRDMAQPSQ_REMSTAG), \
 	PE_DEC("destqpn", IRDMAQPSQ_DESTQPN), PE_HEX("destqkey", IRDMAQPSQ_DESTQKEY))
 static const struct emu_layout requests[PE_OPCODES] = {
 	[IRDMAQP_OP_RDMA_WRITE] = {"RDMA_WRITE", RDMA},
@@ -111,8 +116,11 @@ pe_trace_command(struct pe *pe, const struct pe_command *command, bool succeeded
 }
 
 static void
-show_data(struct emu_line *line, const uint8_t *wqe)
+show_data(const struct pe *pe, struct emu_line *line, const uint8_t *wqe)
 {
+	const struct emu_field *fragment = pe->generation->version == IRDMA_CQPHC_HW_MAJVER_GEN_1
+						   ? gen_1_fragment
+						   : gen_2_fragment;
 	int first = irdma_get(wqe, IRDMAQPSQ_IMMDATAFLAG);
 	int last = irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT);
 
@@ -141,7 +149,7 @@ pe_trace_wqe(const struct pe_qp *qp, bool is_send, const uint8_t *wqe, unsigned 
 		emu_line_layout(&line, layout);
 	}
 	if (!is_send || layout->fields != NULL)
-		show_data(&line, wqe);
+		show_data(qp->pe, &line, wqe);
 	emu_line_rest(&line);
 	emu_trace(qp->pe->dev, "%s", line.text);
 }
