@@ -18,6 +18,7 @@ subdir('infinihost')
 subdir('t6')
 subdir('intel')
 subdir('e810')
+subdir('x722')
 
 emu_card_list = ''
 foreach card : emu_cards

@@ -124,9 +124,8 @@ for_each_entry(struct intel *card, struct intel_command *command, struct shape s
 		if (shape.header != 0 && at <= command->length)
 			count = irdma_get(group, shape.entries);
 		if (at + count * shape.entry > command->length)
-			return INTEL_REFUSE(
-				card, EINVAL, "%s counts more than its buffer has",
-				e810_admin_name(irdma_get(command->desc, ICE_AQ_OPCODE)));
+			return INTEL_REFUSE(card, EINVAL, "%s counts more than its buffer has",
+					    intel_admin_name(card, command->desc));
 		for (; count > 0 && status == ICE_AQ_RC_OK; count--, at += shape.entry)
 			status = act(card, group, command->buffer + at);
 		at = RTE_ALIGN_CEIL(at, TEID_SIZE);

@@ -11,7 +11,7 @@
 static const struct emu_field admin_header[] = {
 	PE_DEC("buf", ICE_AQ_FLAG_BUF), PE_DEC("rd", ICE_AQ_FLAG_RD), PE_DEC("lb", ICE_AQ_FLAG_LB),
 	PE_DEC("si", ICE_AQ_FLAG_SI), PE_DEC("datalen", ICE_AQ_DATALEN), PE_HIDDEN(ICE_AQ_COOKIE), {NULL}};
-static const struct emu_field buffer_address[] = {
+static const struct emu_field address_fields[] = {
 	PE_HIDDEN(ICE_AQ_ADDR_HIGH), PE_HIDDEN(ICE_AQ_ADDR_LOW), {NULL}};
 /* clang-format on */
 
@@ -26,8 +26,8 @@ layout_of(const struct intel *card, uint16_t opcode)
 	return &unknown;
 }
 
-static const char *
-name_of(const struct intel *card, const uint8_t *desc)
+const char *
+intel_admin_name(const struct intel *card, const uint8_t *desc)
 {
 	return layout_of(card, irdma_get(desc, ICE_AQ_OPCODE))->name;
 }
@@ -47,7 +47,7 @@ trace(struct intel *card, const struct intel_command *request, enum ice_aq_err s
 	emu_line_fields(&line, layout->opcode != 0 ? hidden : shown, 0, -1);
 	emu_line_fields(&line, admin_header, 0, -1);
 	if (request->length != 0)
-		emu_line_fields(&line, buffer_address, 0, -1);
+		emu_line_fields(&line, address_fields, 0, -1);
 	emu_line_fields(&line, layout->descriptor, 0, -1);
 	emu_line_rest(&line);
 	if (!layout->is_data) {
@@ -63,7 +63,7 @@ intel_answer(struct intel *card, struct intel_command *command, size_t length)
 {
 	if (length > command->length) {
 		emu_fault(card->dev, "%s has a buffer of %zu bytes for an answer of %zu",
-			  name_of(card, command->desc), command->length, length);
+			  intel_admin_name(card, command->desc), command->length, length);
 		return false;
 	}
 	command->length = length;
@@ -86,12 +86,13 @@ dispatch(struct intel *card, struct intel_command *command)
 		return ICE_AQ_RC_ENOSYS;
 	missing = handler->needs & ~card->chip->steps;
 	if (missing != 0)
-		return INTEL_REFUSE(card, EMODE, "%s before %s", name_of(card, command->desc),
+		return INTEL_REFUSE(card, EMODE, "%s before %s",
+				    intel_admin_name(card, command->desc),
 				    steps[__builtin_ctz(missing)]);
 	if (handler->input != 0 &&
 	    (command->length < handler->input || !irdma_get(command->desc, ICE_AQ_FLAG_RD)))
 		return INTEL_REFUSE(card, EINVAL, "%s needs the RD flag and a buffer of %zu bytes",
-				    name_of(card, command->desc), handler->input);
+				    intel_admin_name(card, command->desc), handler->input);
 	return handler->run(card, command);
 }
 
@@ -110,7 +111,7 @@ read_buffer(struct intel *card, struct intel_command *command)
 	if (length > (irdma_get(desc, ICE_AQ_FLAG_LB) ? ICE_AQ_MAX_BUF_LEN : ICE_AQ_LG_BUF))
 		return INTEL_REFUSE(card, EINVAL,
 				    "%s cannot have a buffer of %zu bytes with its flags",
-				    name_of(card, desc), length);
+				    intel_admin_name(card, desc), length);
 	command->length = length;
 	if (length != 0 && irdma_get(desc, ICE_AQ_FLAG_RD) &&
 	    emu_dma_read(card->dev, buffer_address(desc), command->buffer, length) < 0)

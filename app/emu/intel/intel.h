@@ -192,6 +192,7 @@ void intel_pe_interrupt(struct pe *pe, unsigned int cause);
 
 /* admin.c */
 void intel_run_admin_queue(struct intel *card);
+const char *intel_admin_name(const struct intel *card, const uint8_t *desc);
 /* The event has its parameters, and its buffer if it has a length. */
 void intel_post_admin_event(struct intel *card, uint16_t opcode, struct intel_command *event);
 /* Makes the answer `length` bytes of zeros. Returns false after a fault if they do not fit. */

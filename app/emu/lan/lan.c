@@ -242,22 +242,23 @@ give_up(int fd)
 	return -error;
 }
 
-/* An accepted socket inherits TCP_NODELAY. */
+/* An accepted socket inherits the options. An `mss` of 0 is the kernel's own. */
 static int
-tcp_socket(int flags)
+tcp_socket(int flags, int mss)
 {
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), on = 1;
 
-	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0)
+	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
+	    setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &mss, sizeof(mss)) < 0)
 		return give_up(fd);
 	return fd;
 }
 
 static int
-listen_on(uint32_t ipv4, uint16_t port, int flags)
+listen_on(uint32_t ipv4, uint16_t port, int flags, int mss)
 {
 	struct sockaddr_in address = {AF_INET, htons(port), {ipv4}};
-	int fd = tcp_socket(flags), reuse = port != 0;
+	int fd = tcp_socket(flags, mss), reuse = port != 0;
 
 	if (fd < 0)
 		return fd;
@@ -268,10 +269,10 @@ listen_on(uint32_t ipv4, uint16_t port, int flags)
 }
 
 static int
-connect_to_loopback(uint16_t port)
+connect_to_loopback(uint16_t port, int mss)
 {
 	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-	int fd = tcp_socket(SOCK_NONBLOCK);
+	int fd = tcp_socket(SOCK_NONBLOCK, mss);
 
 	if (fd < 0)
 		return fd;
@@ -314,11 +315,11 @@ accept_own(int door, int near)
 static int
 tcp_pair(int *far)
 {
-	int door = listen_on(htonl(INADDR_LOOPBACK), 0, 0), near;
+	int door = listen_on(htonl(INADDR_LOOPBACK), 0, 0, 0), near;
 
 	if (door < 0)
 		return door;
-	near = connect_to_loopback(local_port(door));
+	near = connect_to_loopback(local_port(door), 0);
 	*far = near < 0 ? near : accept_own(door, near);
 	close(door);
 	if (*far >= 0)
@@ -341,7 +342,7 @@ lan_connect(struct lan *lan, struct lan_syn *syn)
 	int near, far = -1;
 
 	if (lan_is_for_host(syn))
-		return connect_to_loopback(syn->to.port);
+		return connect_to_loopback(syn->to.port, RTE_MIN(syn->mss, LAN_GATEWAY_MSS));
 	near = tcp_pair(&far);
 	if (near < 0)
 		return near;
@@ -376,7 +377,7 @@ lan_expose(const struct rnic_addr *addr)
 	if (!rnic_addr_is_ipv4(addr) || rnic_addr_is_any(addr))
 		return -EAFNOSUPPORT;
 	mapped.ip[IPV4_FIRST_BYTE] = IN_LOOPBACKNET;
-	return listen_on(rnic_addr_ipv4(&mapped), addr->port, SOCK_NONBLOCK);
+	return listen_on(rnic_addr_ipv4(&mapped), addr->port, SOCK_NONBLOCK, LAN_GATEWAY_MSS);
 }
 
 int

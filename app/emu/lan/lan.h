@@ -18,6 +18,8 @@
 #include "wire/arp.h"
 
 #define LAN_MAX_FRAME 9700
+/* What programs of this machine are told, so that their FPDUs fit a standard frame. */
+#define LAN_GATEWAY_MSS 1460
 
 /* For a card's table of options. */
 #define LAN_OPTION                                                                               \

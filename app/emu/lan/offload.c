@@ -45,20 +45,35 @@ static void
 fill_checksum(const struct frame *frame)
 {
 	uint8_t *payload = frame->bytes + frame->payload_at, *field;
+	uint8_t *header = frame->bytes + frame->ip_at;
 	struct rnic_ip ip;
 	uint16_t sum;
 
-	if (!rnic_ip_parse(frame->bytes + frame->ip_at, frame->length - frame->ip_at, &ip))
+	if (is_ipv4(frame)) {
+		field = header + offsetof(struct iphdr, check);
+		rnic_put_be16(field, 0);
+		rnic_put_be16(field, ~rnic_inet_sum(0, header, payload - header));
+	}
+	if (!rnic_ip_parse(header, frame->length - frame->ip_at, &ip))
 		return;
 	if (ip.protocol == IPPROTO_TCP && ip.payload_length >= sizeof(struct tcphdr))
 		field = payload + offsetof(struct tcphdr, check);
-	else if (ip.protocol == IPPROTO_UDP)
+	else if (ip.protocol == IPPROTO_UDP && ip.payload_length >= RNIC_UDP_SIZE)
 		field = payload + offsetof(struct udphdr, check);
 	else
 		return;
 	rnic_put_be16(field, 0);
 	sum = ~rnic_ip_payload_sum(&ip, payload);
 	rnic_put_be16(field, sum == 0 ? UINT16_MAX : sum);
+}
+
+void
+lan_fill_checksums(uint8_t *bytes, size_t length)
+{
+	struct frame frame = {.bytes = bytes, .length = length};
+
+	if (find_headers(&frame))
+		fill_checksum(&frame);
 }
 
 static void
@@ -85,15 +100,13 @@ static void
 adjust_segment(const struct frame *segment, uint32_t index, uint32_t offset, bool last)
 {
 	uint8_t *ip = segment->bytes + segment->ip_at, *tcp = segment->bytes + segment->payload_at;
-	uint8_t *id = ip + offsetof(struct iphdr, id), *sum = ip + offsetof(struct iphdr, check);
+	uint8_t *id = ip + offsetof(struct iphdr, id);
 	uint8_t *sequence = tcp + offsetof(struct tcphdr, seq);
 
 	if (is_ipv4(segment)) {
 		rnic_put_be16(ip + offsetof(struct iphdr, tot_len),
 			      segment->length - segment->ip_at);
 		rnic_put_be16(id, rnic_get_be16(id) + index);
-		rnic_put_be16(sum, 0);
-		rnic_put_be16(sum, ~rnic_inet_sum(0, ip, tcp - ip));
 	} else {
 		rnic_put_be16(ip + offsetof(struct ip6_hdr, ip6_plen),
 			      segment->length - segment->payload_at);
@@ -143,8 +156,8 @@ lan_send_offloaded(struct emu_dev *dev, struct lan *lan, uint8_t *bytes, size_t 
 		send_segments(dev, lan, offload, &frame);
 		return;
 	}
-	if (offload->checksum && find_headers(&frame))
-		fill_checksum(&frame);
+	if (offload->checksum)
+		lan_fill_checksums(bytes, length);
 	send_frame(dev, lan, offload, &frame);
 }
 

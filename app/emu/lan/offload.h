@@ -17,6 +17,9 @@ struct lan_offload {
 void lan_send_offloaded(struct emu_dev *dev, struct lan *lan, uint8_t *bytes, size_t length,
 			const struct lan_offload *offload);
 
+/* Those of IPv4 and of TCP or UDP, as far as the frame has them. */
+void lan_fill_checksums(uint8_t *bytes, size_t length);
+
 /* Copies a tagged frame without its tag, and returns the new length. */
 size_t lan_untag(uint8_t *to, const uint8_t *frame, size_t length);
 

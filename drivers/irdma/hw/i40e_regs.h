@@ -26,6 +26,15 @@
 #define I40E_GLLAN_RCTL_0        0x12a500
 #define I40E_GLLAN_RCTL_0_PXE    IRDMA_BIT(0, 0) /* writing 1 clears it */
 
+/* Linux reads these at probe, and trusts them. */
+#define I40E_GLPCI_CNF2             0x0be494
+#define I40E_GLPCI_CNF2_MSI_X_PF_N  IRDMA_BITS(0, 12, 2)
+#define I40E_GLPCI_CNF2_MSI_X_VF_N  IRDMA_BITS(0, 23, 13)
+#define I40E_PRTGL_SAH              0x1e2140
+#define I40E_PRTGL_SAH_MFS          IRDMA_BITS(0, 31, 16)
+#define I40E_GLQF_FDEVICTENA1       0x270388
+#define I40E_FDEVICT_PCTYPE_DEFAULT 0xc03
+
 /* Filters. Software reaches this register through RX_CTL_REG_READ and RX_CTL_REG_WRITE. */
 #define I40E_PFQF_CTL_0             0x1c0ac0
 #define I40E_PFQF_CTL_0_PEHSIZE     IRDMA_BITS(0, 4, 0) /* 1024 << n buckets of the quad hash */
