@@ -5,7 +5,10 @@ import pytest
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("fault", ["fatal", "remove", "kill", "corrupt-cqe", "link-down"])
-def test_every_other_moment(run, build, fault):
-    output = run(build / "test/unit/test_faults_card", "--rest", f"* {fault}@*").stdout
-    assert f"t6 {fault}@cqe: " in output
+def test_every_other_moment(start, build):
+    """They run side by side, since each mostly waits for the driver's next look at the card."""
+    runs = {fault: start(build / "test/unit/test_faults_card", "--rest", f"* {fault}*")
+            for fault in ("fatal@c", "fatal@r", "remove@c", "remove@r", "kill", "corrupt", "link")}
+    for fault, run in runs.items():
+        run.wait()
+        assert f"t6 {fault}" in run.stdout

@@ -19,15 +19,6 @@ open_card(void)
 	started->opened(vfio);
 }
 
-static void
-close_card(void)
-{
-	rnic_vfio_close(vfio);
-	vfio = NULL;
-	if (started->closed)
-		started->closed();
-}
-
 void
 host_start_card(const struct host_card *card, const char *option, const char *value)
 {
@@ -43,15 +34,19 @@ host_start_card(const struct host_card *card, const char *option, const char *va
 void
 host_reopen(void)
 {
-	close_card();
+	rnic_vfio_close(vfio);
 	open_card();
 }
 
 int
 host_stop(void **state)
 {
-	if (vfio)
-		close_card();
+	if (!vfio)
+		return 0;
+	rnic_vfio_close(vfio);
+	vfio = NULL;
+	if (started->stopped)
+		started->stopped();
 	return copy_server_stop(state);
 }
 

@@ -12,7 +12,7 @@ struct host_card {
 	const struct emu_card *card;
 	/* Readies the driver for a function that has just been opened. */
 	void (*opened)(struct rnic_vfio *vfio);
-	void (*closed)(void); /* optional */
+	void (*stopped)(void); /* optional */
 };
 
 /* Starts the card on a network of its own, and opens it. `option` may be NULL. */
