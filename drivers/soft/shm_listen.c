@@ -87,6 +87,8 @@ shm_take_request(struct shm_dev *dev, uint16_t lid, const struct shm_message *me
 					      message->cm.path_mtu};
 		if (rnic_report_request(listener, caller, &peer) == 0)
 			return;
+	} else if (listener) {
+		rnic_log_error(ENOMEM, "out of memory for a connection request");
 	}
 	free(caller);
 	shm_host_send(&dev->host, lid, &no);

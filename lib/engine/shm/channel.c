@@ -55,7 +55,7 @@ try_send(struct shm_channel *channel, const struct shm_message *message, int fd)
 	/* A region that is not mapped is reached through the rings. */
 	if (ret == 0 || (ret == -ETOOMANYREFS && message->type == SHM_GRANT))
 		return true;
-	if (ret != -EPIPE && ret != -ECONNRESET)
+	if (ret == -ETOOMANYREFS)
 		RNIC_LOG(ERR, "cannot write to the peer with LID %u: %s", channel->lid,
 			 strerror(-ret));
 	hang_up(channel);

@@ -14,6 +14,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 union one_descriptor {
@@ -110,6 +112,15 @@ shm_socket_process(int socket)
 	return fd < 0 ? -errno : fd;
 }
 
+/* A full or empty socket, and a peer that has gone, are no news. */
+static int
+transfer_failed(const char *what)
+{
+	if (errno == EAGAIN || errno == EPIPE || errno == ECONNRESET || errno == ETOOMANYREFS)
+		return -errno;
+	return RNIC_FAIL(errno, "cannot %s a peer: %m", what);
+}
+
 int
 shm_socket_send(int socket, const struct shm_message *message, int fd)
 {
@@ -125,7 +136,7 @@ shm_socket_send(int socket, const struct shm_message *message, int fd)
 		header.msg_control = &control;
 		header.msg_controllen = sizeof(control);
 	}
-	return sendmsg(socket, &header, MSG_NOSIGNAL) < 0 ? -errno : 0;
+	return sendmsg(socket, &header, MSG_NOSIGNAL) < 0 ? transfer_failed("write to") : 0;
 }
 
 int
@@ -146,7 +157,7 @@ shm_socket_receive(int socket, struct shm_message *message, int *fd)
 	if (length < 0 && errno == ECONNRESET)
 		length = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
 	if (length < 0)
-		return -errno;
+		return transfer_failed("read from");
 	if (header.msg_controllen >= CMSG_LEN(sizeof(*fd)))
 		memcpy(fd, control.bytes + CMSG_LEN(0), sizeof(*fd));
 	if (length == sizeof(*message) && !(header.msg_flags & MSG_TRUNC))

@@ -64,7 +64,7 @@ enum shm_name {
 	SHM_NAME_PORT, /* a listener, which answers with its device's SHM_HELLO */
 };
 
-/* These never block and log nothing. They return a negative errno on failure. */
+/* These never block, and return a negative errno on failure. Only the last two log any. */
 
 int shm_socket_listen(enum shm_name kind, uint16_t number);
 /* Listens on a free number from `first` to `last`, starting at a random one. */
