@@ -303,6 +303,7 @@ const struct intel_handler x722_commands[] = {
 	{I40E_AQC_OPC_SET_SWITCH_CONFIG, intel_agree, READY},
 	{I40E_AQC_OPC_GET_VSI, get_vsi, READY},
 	{ICE_AQC_OPC_UPDATE_VSI, update_vsi, READY, I40E_VSI_SIZE},
+	{I40E_AQC_OPC_CONFIG_VSI_BW_LIMIT, intel_agree, READY},
 	{I40E_AQC_OPC_CONFIG_VSI_TC_BW, report_bandwidth, READY, I40E_VSI_ETS_SLA_SIZE},
 	{I40E_AQC_OPC_QUERY_VSI_BW, report_bandwidth, READY},
 	{I40E_AQC_OPC_QUERY_VSI_ETS_SLA, report_bandwidth, READY},

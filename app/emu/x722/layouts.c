@@ -77,7 +77,7 @@ const struct intel_admin_layout x722_admin_layouts[] = {
 	I40E(REMOVE_MACVLAN, FILTERS(I40E_MACVLAN_DEL_IGNORE_VLAN)),
 	I40E(SET_VSI_PROMISC, PE_FIELDS(HEX("promiscuous_flags", I40E_AQC_PROMISC_MODES),
 		HEX("valid_flags", I40E_AQC_PROMISC_VALID), DEC("seid", I40E_AQC_PROMISC_SEID))),
-	I40E(SET_RSS_KEY, NULL, NULL, true), I40E(SET_RSS_LUT, NULL, NULL, true),
+	I40E(CONFIG_VSI_BW_LIMIT, SEID), I40E(SET_RSS_KEY, NULL, NULL, true), I40E(SET_RSS_LUT, NULL, NULL, true),
 	{0},
 };
 /* clang-format on */
