@@ -217,16 +217,18 @@ iwarp_accept(struct rnic_qp *handle, void *conn, const struct rnic_conn_param *p
 	size_t length = mpa_accept(&socket->frame, &offer, &terms, reply);
 	/* A peer that has given up has closed its end. */
 	bool gone = recv(socket->watch.fd, &(char){0}, 1, MSG_PEEK) == 0;
+	int ret = gone ? -ECONNRESET : iwarp_send_frame(socket, reply, length);
 
 	soft_hold(qp->qp.home);
 	socket->qp = qp;
 	qp->socket = socket;
-	if (!gone && iwarp_send_frame(socket, reply, length) == 0) {
+	if (ret == 0) {
 		iwarp_establish(socket, &terms, false);
 	} else {
 		iwarp_socket_destroy(socket);
-		soft_qp_close(&qp->qp, &(struct rnic_closure){RNIC_EVENT_UNREACHABLE, -ECONNRESET},
-			      "the peer has withdrawn its request");
+		soft_qp_close(&qp->qp, &(struct rnic_closure){RNIC_EVENT_UNREACHABLE, ret},
+			      "cannot send the MPA reply: %s",
+			      gone ? "the peer has withdrawn its request" : strerror(-ret));
 	}
 	soft_release(qp->qp.home);
 	return 0;

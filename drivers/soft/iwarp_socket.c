@@ -220,8 +220,12 @@ iwarp_read_frame(struct iwarp_socket *socket, bool is_reply, const char **why)
 		got = recv(socket->watch.fd, socket->bytes + socket->length, size - socket->length,
 			   0);
 		if (got <= 0) {
-			*why = "the peer closed the connection before its MPA frame was whole";
-			return got < 0 ? -errno : -ECONNRESET;
+			int error = got < 0 ? errno : ECONNRESET;
+
+			*why = error == ECONNRESET ? "the peer closed the connection before its "
+						     "MPA frame was whole"
+						   : strerror(error);
+			return -error;
 		}
 		socket->length += got;
 	}

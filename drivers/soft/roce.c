@@ -10,7 +10,6 @@
 #include "rnic_dpdk.h"
 #include "roce.h"
 
-#define INBOX_SIZE       2048
 #define APPLICATION_RING 512
 
 static const char *const loss_names[ROCE_LOSSES] = {
@@ -27,7 +26,7 @@ cq_init(struct soft_cq *soft)
 	struct roce_dev *dev = roce_dev(soft->cq.dev);
 	struct roce_cq *cq = roce_cq(soft);
 
-	cq->inbox = roce_ring_create(INBOX_SIZE, RING_F_SC_DEQ);
+	cq->inbox = roce_ring_create(ROCE_INBOX, RING_F_SC_DEQ);
 	if (!cq->inbox)
 		return -ENOMEM;
 	cq->dev = dev;
@@ -68,6 +67,7 @@ qp_init(struct soft_qp *soft)
 			return ret;
 		eng_roce_start_sending(&qp->link, &(struct eng_roce_sending){.psn = soft->qp.psn});
 	}
+	soft->qp.connected_send = roce_send_burst;
 	route->qp = qp;
 	/* Release: pairs with classify(). */
 	__atomic_store_n(&route->home, home, __ATOMIC_RELEASE);

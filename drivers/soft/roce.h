@@ -26,6 +26,7 @@
 
 #define ROCE_MAX_QUEUES 32
 #define ROCE_BACKLOG    256
+#define ROCE_INBOX      2048
 #define ROCE_QP_NUMS    (SOFT_FIRST_QP_NUM + SOFT_MAX_QPS)
 
 /* Frames that the device lost before or after the engine had them. */
@@ -85,6 +86,7 @@ struct roce_dev {
 	LIST_HEAD(, roce_qp) closed; /* QPs whose peers have yet to be told */
 	struct rnic_watch alarm;     /* an eventfd */
 	bool alerted;
+	bool crowded; /* an inbox is filling up */
 
 	/* Under `dev->lock`. */
 	struct soft_dev *soft;
@@ -104,9 +106,10 @@ struct roce_cq {
 	struct roce_dev *dev;
 	struct roce_queue *queue;
 	struct rte_ring *inbox;
-	bool sleeping; /* whoever steers a frame here must kick */
-	bool was_busy; /* since it last slept, it has sent or its owner has had it */
-	uint8_t polls;
+	bool sleeping;        /* whoever steers a frame here must kick */
+	bool was_busy;        /* since it last slept, it has sent or its owner has had it */
+	uint8_t polls, posts; /* the second since the last poll */
+	uint64_t lap_start;
 	struct eng_roce_port port;
 	LIST_ENTRY(roce_cq) link;
 };
@@ -188,6 +191,7 @@ void roce_await_steering(struct roce_dev *dev);
 /* Held. Handles the frames that have come for the CQ, whichever thread is steering them. */
 void roce_catch_up(struct roce_cq *cq);
 bool roce_progress(struct soft_cq *soft);
+uint16_t roce_send_burst(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n);
 uint16_t roce_poll(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n);
 bool roce_sleep(struct soft_cq *soft);
 void roce_resume(struct soft_cq *soft);

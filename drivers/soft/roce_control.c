@@ -147,6 +147,11 @@ poll_timer_expired(struct rnic_timer *timer)
 
 	if (now >= dev->next_link_check)
 		check_link(dev, now);
+	/* The inbox's owner may be waiting for our CPU, and the port keeps frames meanwhile. */
+	if (__atomic_exchange_n(&dev->crowded, false, __ATOMIC_RELAXED)) {
+		busy = false;
+		dev->poll_interval = IDLE_POLL_NS;
+	}
 	dev->poll_interval = busy ? BUSY_POLL_NS : RTE_MIN(2 * dev->poll_interval, longest);
 	/* Not `now` itself, so that the loop gets to its descriptors in between. */
 	rnic_loop_set_timer(dev->soft->dev.loop, timer, now + (busy ? 1 : dev->poll_interval));

@@ -131,10 +131,11 @@ start_port(struct roce_port *port, const struct rte_eth_dev_info *info,
 		      ?: set_up_queues(port)
 		      ?: rte_eth_dev_start(port->id);
 	if (ret != 0)
-		return RNIC_FAIL(ret < -1 ? -ret : EIO,
-				 "%s: port %u did not start with an MTU of %u and %u queues; its "
-				 "driver's log above says why",
-				 args->name, port->id, port->mtu, queues);
+		return RNIC_FAIL(
+			ret < -1 ? -ret : EIO,
+			"%s: port %u did not start with an MTU of %u and %u queues (%s); its "
+			"driver's log above says more",
+			args->name, port->id, port->mtu, queues, strerror(ret < -1 ? -ret : EIO));
 	/* A memif client never connects again, so a stop would cut off the peer for good. */
 	port->started = !port->is_memif;
 	ports[port->id].running_queues = queues;
@@ -195,9 +196,10 @@ roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 	if (__atomic_exchange_n(&ports[port->id].in_use, true, __ATOMIC_ACQUIRE))
 		return RNIC_FAIL(EBUSY, "%s: port %u serves another device", args->name, port->id);
 	port->claimed = true;
-	if (rte_eth_dev_info_get(port->id, &info) || rte_eth_dev_get_mtu(port->id, &present_mtu) ||
-	    rte_eth_macaddr_get(port->id, &mac))
-		return RNIC_FAIL(EIO, "%s: port %u does not describe itself", args->name, port->id);
+	ret = rte_eth_dev_info_get(port->id, &info) ?: rte_eth_dev_get_mtu(port->id, &present_mtu) ?: rte_eth_macaddr_get(port->id, &mac);
+	if (ret < 0)
+		return RNIC_FAIL(-ret, "%s: port %u does not describe itself: %s", args->name,
+				 port->id, strerror(-ret));
 	memcpy(port->mac, &mac, RNIC_MAC_SIZE);
 	/* It reports the MTU of a plain Ethernet, but carries frames of any length. */
 	port->is_memif = strcmp(info.driver_name, "net_memif") == 0;

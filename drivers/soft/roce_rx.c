@@ -13,6 +13,10 @@
 
 /* A poll that finds frames reads the clock only this often. */
 #define POLLS_PER_TICK 16
+/* Enough to take what the port and the inbox held when they began. */
+#define POLLS_PER_LAP   128
+#define POSTS_PER_LOOK  16
+#define BURSTS_PER_LOOK 8
 
 /* Frames for the QPs of one CQ. */
 struct batch {
@@ -70,9 +74,14 @@ pass_to_control(struct roce_dev *dev, struct rte_mbuf *mbuf)
 static void
 pass_to_cq(struct roce_cq *cq, struct rte_mbuf **mbufs, unsigned int count)
 {
-	for (unsigned int i = rte_ring_enqueue_burst(cq->inbox, (void **)mbufs, count, NULL);
+	unsigned int room;
+
+	for (unsigned int i = rte_ring_enqueue_burst(cq->inbox, (void **)mbufs, count, &room);
 	     i < count; i++)
 		discard(&cq->dev->losses[ROCE_RX_INBOX_FULL], mbufs[i]);
+	/* One that has filled up all the same is not waited for. */
+	if (unlikely(room < ROCE_INBOX / 2) && room)
+		__atomic_store_n(&cq->dev->crowded, true, __ATOMIC_RELAXED);
 	/* Orders the frames before the load below. Pairs with the fence in roce_sleep(). */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (__atomic_load_n(&cq->sleeping, __ATOMIC_RELAXED) &&
@@ -307,22 +316,56 @@ take_frames(struct roce_cq *cq)
 	return count;
 }
 
+/*
+ * A timer must not find a silence while the acknowledgement waits to be read. So while frames are
+ * queued, the timers' clock runs a lap behind.
+ */
+static void
+tick(struct roce_cq *cq, bool behind)
+{
+	struct eng_worker *worker = &cq->soft.worker;
+	uint64_t now;
+
+	if (!worker->timers.earliest || (behind && cq->polls % POLLS_PER_LAP))
+		return;
+	now = rnic_now_ns();
+	eng_worker_tick(worker, behind ? RTE_MAX(cq->lap_start, worker->now) : now);
+	cq->lap_start = now;
+}
+
 bool
 roce_progress(struct soft_cq *soft)
 {
 	struct roce_cq *cq = roce_cq(soft);
-	bool tick_due = ++cq->polls % POLLS_PER_TICK == 0;
-	unsigned int count = 0;
-
 	/* More frames would only outrun the receives that the program has yet to post again. */
-	if (!eng_cq_satisfied(&soft->eng) || soft->eng.head == soft->eng.tail)
-		count = take_frames(cq);
-	if (count == 0 || tick_due) {
+	bool takes = !eng_cq_satisfied(&soft->eng) || soft->eng.head == soft->eng.tail;
+	unsigned int count;
+
+	cq->polls++;
+	cq->posts = 0;
+	count = takes ? take_frames(cq) : 0;
+	if (unlikely(!TAILQ_EMPTY(&cq->port.blocked)))
+		eng_roce_unblock(&cq->port);
+	if (count == 0 || cq->polls % POLLS_PER_TICK == 0) {
 		roce_tx_retry(cq->dev, cq->queue);
-		if (soft->worker.timers.earliest)
-			eng_worker_tick(&soft->worker, rnic_now_ns());
+		tick(cq, !takes || count >= ENG_ROCE_BURST);
 	}
 	return count;
+}
+
+/* A program that posts to many QPs before it polls would let their answers overflow. */
+uint16_t
+roce_send_burst(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n)
+{
+	struct soft_cq *home = soft_qp(handle)->home;
+	struct roce_cq *cq = roce_cq(home);
+
+	soft_enter(home);
+	if (unlikely(++cq->posts == POSTS_PER_LOOK))
+		for (int i = 0; i < BURSTS_PER_LOOK && roce_progress(home); i++)
+			;
+	soft_leave(home);
+	return soft_send_burst(handle, wr, n);
 }
 
 uint16_t

@@ -13,8 +13,8 @@
 
 #define STALL_NS (500 * RNIC_NS_PER_MS)
 
-static bool
-has_backlog(const struct roce_queue *queue)
+static unsigned int
+backlog_size(const struct roce_queue *queue)
 {
 	return __atomic_load_n(&queue->backlog_count, __ATOMIC_RELAXED);
 }
@@ -103,7 +103,7 @@ roce_tx_retry(struct roce_dev *dev, struct roce_queue *queue)
 {
 	bool empty;
 
-	if (likely(!has_backlog(queue)))
+	if (likely(backlog_size(queue) == 0))
 		return true;
 	roce_lock(&queue->tx_lock);
 	empty = offer_backlog(dev, queue);
@@ -117,7 +117,9 @@ reserve(struct eng_roce_port *port, bool urgent)
 {
 	struct roce_cq *cq = container_of(port, struct roce_cq, port);
 
-	if (!roce_tx_retry(cq->dev, cq->queue) && !urgent)
+	/* An acknowledgement that waits costs far less than one that is dropped. */
+	if (!roce_tx_retry(cq->dev, cq->queue) &&
+	    (!urgent || backlog_size(cq->queue) > ROCE_BACKLOG - ENG_ROCE_BURST))
 		return 0;
 	if (unlikely(rte_mempool_get_bulk(cq->dev->port.pool, port->buffers, ENG_ROCE_BURST) != 0))
 		return 0;

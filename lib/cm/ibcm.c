@@ -16,9 +16,11 @@
  * forgets a request as it rejects it, and takes a repeat that crosses the REJ for a new one.
  */
 #define FIRST_REPEAT_NS rnic_ib_timeout_ns(RESPONSE_TIMEOUT)
-#define MAX_REPEAT_NS   RNIC_NS_PER_S
-#define DISCONNECT_NS   (5 * RNIC_NS_PER_S)
-#define TIME_WAIT_NS    (10 * RNIC_NS_PER_S)
+/* A repeated DREQ does no harm, and thousands of them at once may overflow the peer. */
+#define FIRST_DREQ_REPEAT_NS (20 * RNIC_NS_PER_MS)
+#define MAX_REPEAT_NS        RNIC_NS_PER_S
+#define DISCONNECT_NS        (5 * RNIC_NS_PER_S)
+#define TIME_WAIT_NS         (10 * RNIC_NS_PER_S)
 /* What a Linux peer is told to do: repeat after 268 ms, up to 15 times. */
 #define RESPONSE_TIMEOUT 16
 #define MAX_CM_RETRIES   15
@@ -133,7 +135,7 @@ void
 ibcm_persist(struct rnic_ibcm_conn *conn, enum ibcm_state state)
 {
 	ibcm_set_state(conn, state);
-	conn->interval = FIRST_REPEAT_NS;
+	conn->interval = state == IBCM_DREQ_SENT ? FIRST_DREQ_REPEAT_NS : FIRST_REPEAT_NS;
 	wake_within(conn, conn->interval);
 	ibcm_send(conn->cm, &conn->agreed.path, &conn->sent);
 }
@@ -217,13 +219,20 @@ timer_expired(struct rnic_timer *timer)
 	}
 }
 
+static struct rnic_ibcm_conn *
+no_memory(void)
+{
+	rnic_log_error(ENOMEM, "out of memory for a connection");
+	return NULL;
+}
+
 struct rnic_ibcm_conn *
 ibcm_conn_create(struct rnic_ibcm *cm, const struct ibcm_remote *remote)
 {
 	struct rnic_ibcm_conn *conn = calloc(1, sizeof(*conn));
 
 	if (!conn)
-		return NULL;
+		return no_memory();
 	if (cm->ended_count >= RNIC_IBCM_MAX_ENDED)
 		ibcm_conn_free(TAILQ_FIRST(&cm->ended));
 	conn->cm = cm;
@@ -238,7 +247,7 @@ ibcm_conn_create(struct rnic_ibcm *cm, const struct ibcm_remote *remote)
 	if (!tsearch(conn, &cm->by_id, compare_ids) ||
 	    (remote && !tsearch(&conn->remote, &cm->by_remote, compare_remotes))) {
 		ibcm_conn_free(conn);
-		return NULL;
+		return no_memory();
 	}
 	return conn;
 }
@@ -392,7 +401,7 @@ rnic_ibcm_connect(struct rnic_ibcm *cm, struct rnic_qp *qp, struct rnic_ibcm_con
 	int ret;
 
 	if (!conn)
-		return RNIC_FAIL(ENOMEM, "no memory for a connection");
+		return -ENOMEM;
 	conn->transaction = conn->id;
 	conn->local_port = free_port(cm);
 	conn->peer_port = peer->port;

@@ -101,7 +101,7 @@ void rnic_ibcm_disconnect(struct rnic_ibcm_conn *conn);
 
 /* Whether some peer has yet to confirm a disconnection. */
 bool rnic_ibcm_is_finishing(const struct rnic_ibcm *cm);
-/* For a closing device, whose control thread has stopped: runs its loop a moment for such peers. */
+/* For a closing device, whose control thread has stopped: runs its loop while such peers answer. */
 void rnic_ibcm_linger(const struct rnic_ibcm *cm, struct rnic_dev *dev);
 
 #endif

@@ -67,7 +67,7 @@ struct rnic_ibcm {
 	struct rnic_listener *listeners[UINT16_MAX + 1];
 };
 
-/* NULL if memory is short. `remote` is NULL for the active side. */
+/* NULL, with the error logged, if memory is short. `remote` is NULL for the active side. */
 struct rnic_ibcm_conn *ibcm_conn_create(struct rnic_ibcm *cm, const struct ibcm_remote *remote);
 void ibcm_conn_free(struct rnic_ibcm_conn *conn);
 struct rnic_ibcm_conn *ibcm_find_id(struct rnic_ibcm *cm, uint32_t id);

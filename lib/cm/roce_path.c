@@ -99,10 +99,14 @@ rnic_roce_agree_out_of_band(struct rnic_qp *qp, struct rnic_neigh *neigh,
 void
 rnic_ibcm_linger(const struct rnic_ibcm *cm, struct rnic_dev *dev)
 {
-	uint64_t deadline = rnic_deadline_ms(FAREWELL_MS);
+	uint64_t deadline = 0;
 
-	while (cm && rnic_ibcm_is_finishing(cm) && dev->info.link_up && !dev->failed &&
-	       rnic_now_ns() < deadline) {
+	for (uint32_t before = 0; cm && cm->finishing && dev->info.link_up && !dev->failed;) {
+		if (cm->finishing != before)
+			deadline = rnic_deadline_ms(FAREWELL_MS);
+		else if (rnic_now_ns() >= deadline)
+			return;
+		before = cm->finishing;
 		rnic_loop_sleep(dev->loop, deadline);
 		rnic_loop_dispatch(dev->loop);
 	}

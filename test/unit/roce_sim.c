@@ -214,10 +214,16 @@ closed(struct eng_qp *qp, const struct eng_closure *why)
 	container_of(qp, struct sim_qp, eng)->closure = *why;
 }
 
+static void
+last_wqe(struct eng_qp *qp)
+{
+	container_of(qp, struct sim_qp, eng)->last_wqes++;
+}
+
 static struct sim_node *
 create_node(struct sim *sim)
 {
-	static const struct eng_ops ops = {read_memory, write_memory, closed};
+	static const struct eng_ops ops = {read_memory, write_memory, closed, .last_wqe = last_wqe};
 	struct sim_node *node = calloc(1, sizeof(*node));
 
 	MUST(node && (node->memory = calloc(1, sim->conf.memory)));
@@ -316,6 +322,7 @@ create_qp(struct sim_node *node, const struct sim_pair_conf *conf)
 		.worker = &node->worker,
 		.send_cq = &node->cq,
 		.recv_cq = &node->cq,
+		.srq = node == node->sim->nodes[1] ? conf->srq : NULL,
 		.type = conf->type,
 		.num = FIRST_QP_NUM + node->qp_count++,
 		.send_depth = SIM_DEPTH,

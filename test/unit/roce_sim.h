@@ -25,6 +25,7 @@ struct sim_qp {
 	struct sim_node *node;
 	struct sim_qp *peer;
 	struct eng_closure closure;
+	unsigned int last_wqes;
 };
 
 /* Its memory is reached through callbacks, as an emulated card's is. */
@@ -90,6 +91,7 @@ struct sim_pair_conf {
 	struct eng_roce_sending sending;
 	uint8_t rnr_timer;
 	uint32_t read_depth;
+	struct eng_rq *srq; /* of the second node's end only; or NULL */
 };
 
 #define SIM_PAIR_DEFAULTS ((struct sim_pair_conf){RNIC_QP_RC, {0x123456, 16, 7, 7}, 6, 16})

@@ -509,6 +509,39 @@ send_with_invalidate_removes_the_region(void **state __rte_unused)
 	assert_null(eng_region_find(&b->node->eng, SIM_KEY));
 }
 
+static void
+qp_that_leaves_an_srq_returns_its_half_used_buffer(void **state __rte_unused)
+{
+	struct sim_pair_conf pair = SIM_PAIR_DEFAULTS;
+	struct sim_qp *survivor;
+	struct eng_rq srq;
+
+	assert_int_equal(eng_rq_init(&srq, 8, 1), 0);
+	pair.srq = &srq;
+	begin((struct sim_conf){0}, pair);
+	survivor = sim_connect(sim->nodes[0], sim->nodes[1], pair);
+	for (uint32_t i = 0; i < 8; i++)
+		assert_int_equal(
+			eng_srq_post(&srq, &(struct rnic_recv_wr){i, {sim_buf(2048 * i, 2048)}}, 1),
+			1);
+	sim_inject(b, RNIC_IB_SEND_FIRST, PSN, a->node->memory, 1024);
+	expect_nothing(b);
+	eng_qp_close(&b->eng, &(struct eng_closure){RNIC_EVENT_DISCONNECTED});
+	assert_int_equal(b->last_wqes, 1);
+	assert_int_equal(expect(b, 0, RNIC_STATUS_FLUSHED).qp_num, b->eng.conf.num);
+	sim_inject(b, RNIC_IB_SEND_LAST, PSN + 1, a->node->memory, 1024);
+	for (uint32_t i = 1; i < 8; i++)
+		sim_post(survivor, sim_wr(i, RNIC_OP_SEND, 2048 * i, 2048));
+	run_to_the_end();
+	for (uint32_t i = 1; i < 8; i++)
+		assert_int_equal(expect(b, i, RNIC_STATUS_OK).qp_num, survivor->peer->eng.conf.num);
+	expect_nothing(b);
+	expect_same(2048, 7 * 2048);
+	assert_true(b->last_wqes == 1 && survivor->peer->last_wqes == 0);
+	finish(NULL);
+	eng_rq_fini(&srq);
+}
+
 int
 main(void)
 {
@@ -529,6 +562,7 @@ main(void)
 		cmocka_unit_test(invalid_request_gets_a_nak_and_closes_the_qp),
 		cmocka_unit_test(stray_packets_are_counted_and_change_nothing),
 		cmocka_unit_test(send_with_invalidate_removes_the_region),
+		cmocka_unit_test(qp_that_leaves_an_srq_returns_its_half_used_buffer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, finish);

@@ -5,6 +5,8 @@
 #include "internal.h"
 
 #define UNBLOCK_NS (10 * RNIC_NS_PER_US)
+/* Then the caller gets to look at its input. */
+#define UNBLOCK_PACKETS 512
 
 static void
 retry_soon(struct eng_roce_port *port)
@@ -15,25 +17,36 @@ retry_soon(struct eng_roce_port *port)
 }
 
 /* Gives QPs their turns for as long as there is room. One that fills it goes to the back. */
-static void
-unblock(struct rnic_timer *timer)
+void
+eng_roce_unblock(struct eng_roce_port *port)
 {
-	struct eng_roce_port *port = container_of(timer, struct eng_roce_port, unblock);
+	uint32_t first = port->sent;
 	struct eng_wait *wait;
 
+	rnic_timer_cancel(&port->worker->timers, &port->unblock);
 	port->unblocking = true;
-	while ((wait = TAILQ_FIRST(&port->blocked)) && !timer->pending) {
-		roce_port_send(port);
-		port->room = port->reserve(port, false);
-		if (port->room == 0) {
+	while ((wait = TAILQ_FIRST(&port->blocked)) && !port->unblock.pending) {
+		struct eng_roce *link = container_of(wait, struct eng_roce, blocked);
+
+		if (port->count == port->room) {
+			roce_port_send(port);
+			port->room = port->reserve(port, false);
+		}
+		if (port->room == 0 || port->sent - first >= UNBLOCK_PACKETS) {
 			retry_soon(port);
 			break;
 		}
 		eng_wait_leave(wait);
-		roce_take_turn(container_of(wait, struct eng_roce, blocked));
+		roce_take_turn(link);
 	}
 	port->unblocking = false;
 	roce_port_send(port);
+}
+
+static void
+unblock(struct rnic_timer *timer)
+{
+	eng_roce_unblock(container_of(timer, struct eng_roce_port, unblock));
 }
 
 void
@@ -51,6 +64,7 @@ roce_port_send(struct eng_roce_port *port)
 		return;
 	rnic_ib_seal(port->out, port->count);
 	port->transmit(port);
+	port->sent += port->count;
 	port->count = port->room = 0;
 }
 

@@ -94,8 +94,8 @@ struct eng_roce_port {
 	struct eng_waiters blocked; /* QPs that wait for buffers */
 	struct rnic_timer unblock;
 	bool unblocking;
-	uint64_t
-		patience; /* of the last QP to lose a packet; it serves those that know no better */
+	uint32_t sent;
+	uint64_t patience; /* of the last QP to lose a packet, for those that know no better */
 };
 
 /* A port that hands over one frame at a time and is never backed up: for cards and tests. */
@@ -218,6 +218,9 @@ bool eng_roce_input_run(struct eng_roce_port *port, struct eng_roce *link,
 
 /* Completes, acknowledges and sends what the input since the last call allows. */
 void eng_roce_flush(struct eng_roce_port *port);
+
+/* Lets QPs that found no buffers try again, sooner than the port's own timer would. */
+void eng_roce_unblock(struct eng_roce_port *port);
 
 void eng_roce_dump(const struct eng_roce *link, FILE *out);
 
