@@ -3,7 +3,7 @@
 soft_sources = files('cq.c', 'dev.c', 'gate.c', 'progress.c', 'qp.c', 'srq.c')
 soft_sources += files('iwarp.c', 'iwarp_connect.c', 'iwarp_listen.c', 'iwarp_socket.c')
 soft_sources += files('roce.c', 'roce_connect.c', 'roce_control.c', 'roce_memif.c', 'roce_port.c',
-                      'roce_rx.c', 'roce_tx.c')
+                      'roce_progress.c', 'roce_rx.c', 'roce_tx.c')
 soft_sources += files('shm.c', 'shm_attempt.c', 'shm_connect.c', 'shm_listen.c')
 
 library_parts += static_library('rnic_soft', soft_sources, dependencies: engine_dep)

@@ -6,6 +6,7 @@
  *   roce_memif.c    keeping a memif port safe from its peer's death
  *   roce_rx.c       taking frames from the port, and steering them
  *   roce_tx.c       giving frames to it
+ *   roce_progress.c a CQ's polls, timers and sleep
  *   roce_control.c  the control thread's part: the idle port, neighbours and QP1
  *   roce_connect.c  connections
  *
@@ -190,6 +191,9 @@ void roce_pass_to_application(struct roce_dev *dev, struct rte_mbuf *mbuf);
 void roce_await_steering(struct roce_dev *dev);
 /* Held. Handles the frames that have come for the CQ, whichever thread is steering them. */
 void roce_catch_up(struct roce_cq *cq);
+/* Entered or held. Takes a burst from the inbox and from the port, and returns how many frames. */
+unsigned int roce_take_frames(struct roce_cq *cq);
+
 bool roce_progress(struct soft_cq *soft);
 uint16_t roce_send_burst(struct rnic_qp *handle, const struct rnic_wr *wr, uint16_t n);
 uint16_t roce_poll(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n);

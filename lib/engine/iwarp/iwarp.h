@@ -39,7 +39,7 @@ struct eng_iwarp_conf {
 	bool crc;
 	bool atomics;          /* serve the peer's */
 	bool manual_terminate; /* send a Terminate only in eng_iwarp_terminate() */
-	uint32_t max_ulpdu;    /* 128 to 65535 bytes; 0 for the most */
+	uint32_t max_ulpdu;    /* 128 to 64766 bytes; 0 for the most */
 	/* Optional, in ns. With it, requests posted in a rush wait a turn or two to share a write.
 	 */
 	uint64_t (*clock)(void);
