@@ -34,7 +34,11 @@ rnic_dma_alloc(struct rnic_dev *dev, size_t length, size_t align, struct rnic_dm
 	int ret;
 
 	*dma = (struct rnic_dma){.length = RTE_ALIGN_CEIL(length, page)};
-	dma->addr = allocate_near(dev, dma->length, RTE_MAX(align, page));
+	/*
+	 * Each aligned block leaves a gap of less than a page, and DPDK would look at them all for
+	 * a block of one page. It keeps those that are larger on another list.
+	 */
+	dma->addr = allocate_near(dev, RTE_MAX(dma->length, page + 1), RTE_MAX(align, page));
 	if (!dma->addr)
 		return RNIC_FAIL(ENOMEM,
 				 "%s: DPDK's heap has no %zu bytes for a ring; reserve more "
