@@ -23,18 +23,21 @@ verbs_id_is_ours(const struct verbs_dev *dev, const struct rdma_cm_id *id)
 	       strcmp(id->verbs->device->name, dev->context->device->name) == 0;
 }
 
-/* The kernel knows which port serves an address, through VLANs, bonds and IPoIB alike. */
-static bool
+/* The kernel knows which port serves an address, through VLANs, bonds and IPoIB alike. 1 if ours. */
+static int
 serves(const struct verbs_dev *dev, struct sockaddr *address)
 {
 	struct rdma_cm_id *id;
-	bool ours;
+	int ret = 0;
 
 	if (rdma_create_id(dev->cm, &id, NULL, RDMA_PS_TCP) != 0)
-		return false;
-	ours = rdma_bind_addr(id, address) == 0 && verbs_id_is_ours(dev, id);
+		return verbs_fail(&dev->base, errno, "make a connection id");
+	if (rdma_bind_addr(id, address) == 0)
+		ret = verbs_id_is_ours(dev, id);
+	else if (verbs_is_shortage(errno))
+		ret = verbs_fail(&dev->base, errno, "try an address");
 	rdma_destroy_id(id);
-	return ours;
+	return ret;
 }
 
 /* A link-local address needs a scope, which struct rnic_addr does not carry. */
@@ -64,24 +67,27 @@ describe_interface(struct rnic_dev *dev, const char *name)
 	close(fd);
 }
 
-/* Takes `wanted`, or if that is NULL the port's first address of the family. */
-static bool
+/* Takes `wanted`, or if that is NULL the port's first address of the family. 1 if it did. */
+static int
 find_ip(struct verbs_dev *dev, const struct ifaddrs *entries, int family,
 	const struct rnic_addr *wanted)
 {
 	for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
 		struct rnic_addr addr;
+		int ret;
 
 		if (!is_usable(entry, family))
 			continue;
 		addr = rnic_addr_from_sockaddr(entry->ifa_addr);
-		if ((wanted && !rnic_addr_same_ip(&addr, wanted)) || !serves(dev, entry->ifa_addr))
-			continue;
-		dev->base.info.addr = addr;
-		describe_interface(&dev->base, entry->ifa_name);
-		return true;
+		ret = !wanted || rnic_addr_same_ip(&addr, wanted) ? serves(dev, entry->ifa_addr) : 0;
+		if (ret > 0) {
+			dev->base.info.addr = addr;
+			describe_interface(&dev->base, entry->ifa_name);
+		}
+		if (ret != 0)
+			return ret;
 	}
-	return false;
+	return 0;
 }
 
 static int
@@ -91,16 +97,20 @@ choose_ip(struct verbs_dev *dev, const char *text)
 	struct rnic_addr given, *wanted = text ? &given : NULL;
 	struct ifaddrs *entries;
 	const char *lack;
-	bool found;
+	int found = 0;
 
 	if (text && rnic_addr_parse(text, &given) < 0)
 		return -EINVAL;
 	if (getifaddrs(&entries) != 0)
 		return verbs_fail(&dev->base, errno, "list the host's addresses");
 	dev->cm = rdma_create_event_channel();
-	found = dev->cm &&
-		(find_ip(dev, entries, AF_INET, wanted) || find_ip(dev, entries, AF_INET6, wanted));
+	if (dev->cm)
+		found = find_ip(dev, entries, AF_INET, wanted) ?: find_ip(dev, entries, AF_INET6, wanted);
+	else if (verbs_is_shortage(errno))
+		found = verbs_fail(&dev->base, errno, "open the connection manager");
 	freeifaddrs(entries);
+	if (found < 0)
+		return found;
 	if (found) {
 		dev->base.info.caps |= RNIC_CAP_CONNECT | RNIC_CAP_IPV6;
 		return 0;
@@ -138,9 +148,12 @@ choose_gid(struct verbs_dev *dev, uint32_t wanted)
 	for (int index = 0; index < RTE_MIN(port.gid_tbl_len, MAX_GIDS); index++) {
 		struct ibv_gid_entry entry;
 
-		if ((wanted != RNIC_AUTO && (uint32_t)index != wanted) ||
-		    ibv_query_gid_ex(dev->context, dev->port, index, &entry, 0) != 0 ||
-		    rank_gid(dev, &entry) <= best)
+		if (wanted != RNIC_AUTO && (uint32_t)index != wanted)
+			continue;
+		error = ibv_query_gid_ex(dev->context, dev->port, index, &entry, 0);
+		if (verbs_is_shortage(error))
+			return verbs_fail(&dev->base, error, "query a GID");
+		if (error || rank_gid(dev, &entry) <= best)
 			continue;
 		best = rank_gid(dev, &entry);
 		dev->gid = entry.gid;

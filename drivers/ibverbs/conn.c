@@ -26,8 +26,10 @@ verbs_conn_create(struct verbs_dev *dev, struct rdma_cm_id *id)
 {
 	struct verbs_conn *conn = calloc(1, sizeof(*conn));
 
-	if (!conn)
+	if (!conn) {
+		verbs_fail(&dev->base, ENOMEM, "make a connection");
 		return NULL;
+	}
 	conn->dev = dev;
 	conn->id = id;
 	conn->timer.expired = on_timer;

@@ -93,7 +93,7 @@ verbs_connect(struct rnic_qp *qp, const struct rnic_addr *peer, const struct rni
 	conn = verbs_conn_create(dev, id);
 	if (!conn) {
 		rdma_destroy_id(id);
-		return verbs_fail(qp->dev, ENOMEM, "make a connection");
+		return -ENOMEM;
 	}
 	rnic_addr_to_sockaddr(own, &from);
 	rnic_addr_to_sockaddr(peer, &to);

@@ -65,7 +65,9 @@ open_context(struct verbs_dev *dev, const char *wanted)
 	struct ibv_device *device = list ? pick(list, wanted) : NULL;
 	int ret = 0;
 
-	if (!device)
+	if (!list && verbs_is_shortage(errno))
+		ret = verbs_fail(&dev->base, errno, "list the kernel's RDMA devices");
+	else if (!device)
 		ret = no_such_device(&dev->base, list, wanted);
 	else if (!(dev->context = ibv_open_device(device)))
 		ret = RNIC_FAIL(errno, "%s: cannot open %s through /dev/infiniband/%s: %m",

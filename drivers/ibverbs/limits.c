@@ -70,6 +70,18 @@ can_create(struct ibv_pd *pd, struct ibv_cq *cq, enum ibv_qp_type type, uint32_t
 }
 
 static int
+try_type(struct rnic_dev *dev, struct ibv_pd *pd, struct ibv_cq *cq, enum ibv_qp_type type,
+	 enum rnic_cap cap)
+{
+	errno = 0;
+	if (can_create(pd, cq, type, 0))
+		dev->info.caps |= cap;
+	else if (verbs_is_shortage(errno))
+		return verbs_fail(dev, errno, "make a QP");
+	return 0;
+}
+
+static int
 try_qps(struct rnic_dev *dev, struct ibv_pd *pd, struct ibv_cq *cq)
 {
 	struct rnic_dev_info *info = &dev->info;
@@ -81,11 +93,8 @@ try_qps(struct rnic_dev *dev, struct ibv_pd *pd, struct ibv_cq *cq)
 			info->max_inline = bytes;
 	if (verbs_is_iwarp(dev))
 		return 0;
-	if (can_create(pd, cq, IBV_QPT_UC, 0))
-		info->caps |= RNIC_CAP_UC;
-	if (can_create(pd, cq, IBV_QPT_UD, 0))
-		info->caps |= RNIC_CAP_UD;
-	return 0;
+	return try_type(dev, pd, cq, IBV_QPT_UC, RNIC_CAP_UC)
+		       ?: try_type(dev, pd, cq, IBV_QPT_UD, RNIC_CAP_UD);
 }
 
 static int

@@ -117,6 +117,13 @@ verbs_fail(const struct rnic_dev *dev, int error, const char *what)
 	return rnic_failure(verbs_explain(dev, error, what));
 }
 
+/* Whether a call failed for want of memory or descriptors, and so says nothing of the device. */
+static inline bool
+verbs_is_shortage(int error)
+{
+	return error == ENOMEM || error == EMFILE || error == ENFILE;
+}
+
 /* limits.c: fills in the device's description. */
 int verbs_describe(struct verbs_dev *dev);
 int verbs_read_port(struct verbs_dev *dev, bool *up, uint32_t *mbit);

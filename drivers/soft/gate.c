@@ -4,16 +4,14 @@
 
 #include "gate.h"
 
-#include <linux/membarrier.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <rte_pause.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/membarrier.h"
 
 #define SPINS  200
 #define NAP_NS (20 * RNIC_NS_PER_US)
@@ -22,17 +20,11 @@
 /* With more open gates than this, soft_gates_quiesce() closes the idle ones. */
 #define FEW_GATES 32
 
-static long
-membarrier(int command)
-{
-	return syscall(SYS_membarrier, command, 0, 0);
-}
-
 int
 soft_gates_init(struct soft_gates *gates)
 {
 	*gates = (struct soft_gates){.lock = PTHREAD_MUTEX_INITIALIZER};
-	if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) < 0)
+	if (rnic_membarrier_register(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) < 0)
 		return RNIC_FAIL(errno, "the soft device needs membarrier(2), of Linux 4.14 or "
 					"later; allow it in the seccomp filter: %m");
 	return 0;
@@ -118,16 +110,6 @@ soft_gate_untie(struct soft_gate *a, struct soft_gate *b)
 		leave_group(b);
 }
 
-/* A full barrier in every running thread. The kernel may lack the memory for it, for a moment. */
-static void
-fence_owners(void)
-{
-	const struct timespec nap = rnic_timespec(NAP_NS);
-
-	while (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) < 0 && errno == ENOMEM)
-		nanosleep(&nap, NULL);
-}
-
 /* A burst is bounded and waits for nothing. Its thread may need our CPU, so we soon sleep. */
 static void
 wait_while_inside(const struct soft_gate *gate, uint8_t least)
@@ -206,7 +188,7 @@ soft_gate_hold(struct soft_gates *gates, struct soft_gate *gate)
 		}
 	}
 	if (!all_diverted)
-		fence_owners();
+		rnic_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 	while ((open = first_open(gate))) {
 		wait_while_inside(open, 1);
 		mark_closed(gates, open);
@@ -248,7 +230,7 @@ soft_gates_quiesce(struct soft_gates *gates)
 				__atomic_store_n(&gate->diverted, true, __ATOMIC_RELAXED);
 	/* An owner that enters from here on sees the caller's stores, and one inside shows it. */
 	if (gates->open_count)
-		fence_owners();
+		rnic_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 	for (gate = LIST_FIRST(&gates->open); gate; gate = next) {
 		next = LIST_NEXT(gate, open_in_device);
 		/* Acquire: pairs with soft_gate_divert(). */

@@ -19,6 +19,11 @@ rnic_thread_start(pthread_t *thread, const char *name, void *(*run)(void *arg), 
 	int error;
 
 	sigfillset(&all);
+	/* Were these blocked, a crash would pass by the program's handler. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGILL);
+	sigdelset(&all, SIGFPE);
 	pthread_sigmask(SIG_SETMASK, &all, &previous);
 	error = pthread_create(thread, NULL, run, arg);
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);

@@ -74,8 +74,12 @@ int
 rnic_kernel_iommu_attach(struct rnic_vfio_kernel *kernel)
 {
 	const char *address = kernel->vfio.name;
+	int has_type1 =
+		ioctl(kernel->container, VFIO_CHECK_EXTENSION, (unsigned long)VFIO_TYPE1v2_IOMMU);
 
-	if (ioctl(kernel->container, VFIO_CHECK_EXTENSION, (unsigned long)VFIO_TYPE1v2_IOMMU) <= 0)
+	if (has_type1 < 0)
+		return RNIC_FAIL(errno, "%s: cannot query VFIO: %m", address);
+	if (!has_type1)
 		return RNIC_FAIL(ENOTSUP,
 				 "%s: VFIO has no type 1 IOMMU driver; "
 				 "run \"modprobe vfio_iommu_type1\" as root",

@@ -26,6 +26,19 @@ entry_path(const char *address, const char *entry, char path[PATH_MAX])
 	return path;
 }
 
+/* After one of the functions below has failed: whether the entry is there all the same. */
+static bool
+is_unreadable(void)
+{
+	return errno != ENOENT;
+}
+
+static int
+fail_to_read(const char *address)
+{
+	return RNIC_FAIL(errno, "%s: cannot read its entries in sysfs: %m", address);
+}
+
 static bool
 read_text(const char *address, const char *entry, char text[TEXT_SIZE])
 {
@@ -62,9 +75,12 @@ read_link(const char *address, const char *entry, char name[TEXT_SIZE])
 int
 rnic_vfio_identify(const char *address, struct rnic_vfio_identity *identity)
 {
-	long vendor = read_number(address, "vendor"), device = read_number(address, "device");
+	long vendor = read_number(address, "vendor");
+	long device = vendor < 0 ? -1 : read_number(address, "device");
 
-	if (vendor < 0 || device < 0)
+	if (device < 0 && is_unreadable())
+		return fail_to_read(address);
+	if (device < 0)
 		return RNIC_FAIL(ENODEV,
 				 "%s: this machine has no such PCI function; "
 				 "\"rnic-setup.py status\" lists its cards",
@@ -79,18 +95,21 @@ int
 rnic_sysfs_vfio_group(const char *address)
 {
 	char group[TEXT_SIZE], name[TEXT_SIZE], driver[TEXT_SIZE] = "no driver";
+	bool has_group = read_link(address, "iommu_group", group);
 
+	if (!has_group && is_unreadable())
+		return fail_to_read(address);
 	/* In no-IOMMU mode the kernel makes up a group of this name. */
-	if (!read_link(address, "iommu_group", group) ||
-	    (read_text(address, "iommu_group/name", name) &&
-	     strcmp(rnic_trim(name), "vfio-noiommu") == 0))
+	if (!has_group || (read_text(address, "iommu_group/name", name) &&
+			   strcmp(rnic_trim(name), "vfio-noiommu") == 0))
 		return RNIC_FAIL(
 			ENOTSUP,
 			"%s: no IOMMU translates for it, and rnic needs one; turn on VT-d, "
 			"AMD-Vi or the SMMU in the firmware, and on Intel boot with "
 			"intel_iommu=on",
 			address);
-	read_link(address, "driver", driver);
+	if (!read_link(address, "driver", driver) && is_unreadable())
+		return fail_to_read(address);
 	if (strcmp(driver, "vfio-pci") != 0)
 		return RNIC_FAIL(ENODEV,
 				 "%s: it is bound to %s, not to vfio-pci; "

@@ -266,9 +266,16 @@ rnic_vfio_open_user(const char *path, struct rnic_vfio **out)
 				 strerror(-fd));
 	/* The server gets to read and write this process's memory. */
 	if (!rnic_vfu_peer_is_own_user(fd)) {
+		int ret =
+			errno == EACCES
+				? RNIC_FAIL(
+					  EACCES,
+					  "%s: the server is another user's; run both as one user",
+					  path)
+				: RNIC_FAIL(errno, "%s: cannot tell whose server it is: %m", path);
+
 		close(fd);
-		return RNIC_FAIL(EACCES, "%s: the server is another user's; run both as one user",
-				 path);
+		return ret;
 	}
 	return rnic_vfio_open_socket(fd, path, out);
 }

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/mapped.h"
 #include "base/thread.h"
 
@@ -16,6 +17,10 @@ lose(struct rnic_user_link *link, int error)
 {
 	pthread_mutex_lock(&link->state_lock);
 	if (link->lost == 0) {
+		/* Callers see only a function that is gone, so this is what tells why. */
+		if (error != -ESHUTDOWN)
+			RNIC_LOG(ERR, "%s: the connection with the server is lost: %s",
+				 link->vfio->name, strerror(-error));
 		link->lost = error;
 		shutdown(link->stream.fd, SHUT_RDWR);
 		eventfd_write(link->vfio->removal_fd, 1);
@@ -48,7 +53,10 @@ translate(struct rnic_vfio *vfio, uint64_t iova, size_t length, bool write)
 	    length - 1 > map->iovas.last - iova)
 		return NULL;
 	addr = map->addr + (iova - map->iovas.first);
-	return rnic_memory_is_accessible(addr, length, write) ? addr : NULL;
+	if (rnic_memory_is_accessible(addr, length, write))
+		return addr;
+	RNIC_LOG(ERR, "%s: the card cannot reach the %zu bytes at %p: %m", vfio->name, length, addr);
+	return NULL;
 }
 
 /* Returns the error for the server. */

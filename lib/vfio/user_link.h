@@ -2,7 +2,8 @@
  * The client's end of a vfio-user connection.
  *
  * A thread of its own does all receiving. It answers the server's DMA, which may come at any time,
- * even while a caller waits for a reply. The calls here are thread-safe and log nothing.
+ * even while a caller waits for a reply. The calls here are thread-safe, and log only why
+ * the connection was lost or a DMA failed.
  */
 #ifndef RNIC_VFIO_USER_LINK_H
 #define RNIC_VFIO_USER_LINK_H

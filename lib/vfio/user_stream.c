@@ -63,6 +63,7 @@ rnic_vfu_peer_is_own_user(int fd)
 	struct ucred peer;
 	socklen_t len = sizeof(peer);
 
+	errno = EACCES;
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 && peer.uid == geteuid();
 }
 
@@ -205,7 +206,7 @@ read_once(struct rnic_vfu_stream *stream)
 	int error;
 
 	if (len <= 0)
-		return len < 0 && errno == EAGAIN ? -ETIMEDOUT : -ECONNRESET;
+		return len == 0 ? -ECONNRESET : errno == EAGAIN ? -ETIMEDOUT : -errno;
 	rights = CMSG_FIRSTHDR(&packet);
 	if (rights != NULL && rights->cmsg_type == SCM_RIGHTS) {
 		fds.count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);

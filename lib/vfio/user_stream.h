@@ -62,6 +62,7 @@ int rnic_vfu_address(const char *path, struct sockaddr_un *address);
 /* Returns a connected socket or a negative errno. Never blocks. */
 int rnic_vfu_connect(const char *path);
 
+/* If not, errno is EACCES, or why the kernel did not tell. */
 bool rnic_vfu_peer_is_own_user(int fd);
 
 /* The stream takes the socket over. */
@@ -76,7 +77,7 @@ int rnic_vfu_reply(struct rnic_vfu_stream *stream, const struct rnic_vfu_header 
 
 /*
  * Reads once, after waiting that long (-1 is for ever), and queues each message that is now
- * whole. Returns 0, -ETIMEDOUT, -ECONNRESET at the end, -EPROTO, -ENOBUFS or -ENOMEM.
+ * whole. Returns 0, -ETIMEDOUT, -ECONNRESET at the end, -EPROTO or another negative errno.
  */
 int rnic_vfu_receive(struct rnic_vfu_stream *stream, int timeout_ms);
 

@@ -37,10 +37,15 @@ rnic_vfu_version_parse(const void *body, size_t len, struct rnic_vfu_limits *lim
 	if (version->major != RNIC_VFU_MAJOR)
 		return -ENOTSUP;
 	if (len > sizeof(*version)) {
-		json_t *json = json_loadb(text, strnlen(text, len - sizeof(*version)), 0, NULL);
-		int ret = json_unpack(json, "{s?{s?I,s?I}}", "capabilities", "max_msg_fds",
-				      &max_fds, "max_data_xfer_size", &max_data);
+		json_t *json;
+		int ret;
 
+		errno = 0;
+		json = json_loadb(text, strnlen(text, len - sizeof(*version)), 0, NULL);
+		if (!json && errno == ENOMEM)
+			return -ENOMEM;
+		ret = json_unpack(json, "{s?{s?I,s?I}}", "capabilities", "max_msg_fds", &max_fds,
+				  "max_data_xfer_size", &max_data);
 		json_decref(json);
 		if (ret != 0 || max_fds < 0 || max_data < WIDEST_REGISTER)
 			return -EINVAL;

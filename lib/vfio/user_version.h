@@ -15,7 +15,7 @@ struct rnic_vfu_limits {
 /* Makes this side's version the body of a command or a reply. */
 void rnic_vfu_version_fill(struct rnic_vfu_out *out);
 
-/* Returns 0, -ENOTSUP for another major version, or -EINVAL. */
+/* Returns 0, -ENOTSUP for another major version, -EINVAL or -ENOMEM. */
 int rnic_vfu_version_parse(const void *body, size_t len, struct rnic_vfu_limits *limits);
 
 #endif
