@@ -3,5 +3,7 @@
 cmocka = dependency('cmocka')
 
 subdir('unit')
+subdir('faults')
+subdir('threads')
 subdir('fuzz')
 subdir('bench')

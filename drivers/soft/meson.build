@@ -6,5 +6,6 @@ soft_sources += files('roce.c', 'roce_connect.c', 'roce_control.c', 'roce_memif.
                       'roce_progress.c', 'roce_rx.c', 'roce_tx.c')
 soft_sources += files('shm.c', 'shm_attempt.c', 'shm_connect.c', 'shm_listen.c')
 
-library_parts += static_library('rnic_soft', soft_sources, dependencies: engine_dep)
+soft_lib = static_library('rnic_soft', soft_sources, dependencies: engine_dep)
+library_parts += soft_lib
 drivers += 'soft'

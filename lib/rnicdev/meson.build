@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-library_parts += static_library('rnic_dev',
+rnicdev_lib = static_library('rnic_dev',
     files('args.c', 'connect.c', 'control.c', 'cq.c', 'cq_wait.c', 'dev.c', 'devargs.c', 'dma.c',
           'eal.c', 'endpoint.c', 'event.c', 'explain.c', 'ffi.c', 'listen.c', 'llqp.c',
           'llqp_burst.c', 'mbuf.c', 'memory.c', 'mempool.c',
@@ -8,6 +8,7 @@ library_parts += static_library('rnic_dev',
     c_args: '-DRNIC_VERSION="@0@"'.format(meson.project_version()),
     dependencies: base_dep,
 )
+library_parts += rnicdev_lib
 
 public_headers = files('rnic.h', 'rnic_dpdk.h', 'rnic_mbuf.h')
 install_headers(public_headers)

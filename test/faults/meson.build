@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# The ibverbs driver runs on the verbs layer, which stands in for libibverbs and the kernel.
+with_verbs = 'ibverbs' in drivers and is_variable('preload_dep')
+
+wraps = []
+foreach line : import('fs').read('calls.def').split('\n')
+    if line.startswith('CALL(')
+        wraps += '-Wl,--wrap=' + line.split('(')[1].split(',')[0]
+    endif
+endforeach
+
+# Under other names, so that the wrappers here come first.
+renamed_mock_vfio = static_library('renamed_mock_vfio', '../unit/mock_vfio.c',
+    c_args: ['-D__wrap_ioctl=mock_vfio_ioctl', '-D__wrap_open64=mock_vfio_open'],
+    dependencies: [cmocka, vfio_dep],
+)
+
+test('set_up_faults',
+    executable('test_set_up_faults',
+        files('census.c', 'fault.c', 'steps.c', 'sweep.c', 'test_set_up_faults.c'),
+        c_args: with_verbs ? ['-DWITH_VERBS'] : [],
+        include_directories: '../unit',
+        dependencies: [cmocka, rnic_internal_dep, on_card] + (with_verbs ? [preload_dep] : []),
+        link_with: renamed_mock_vfio,
+        link_args: wraps,
+    ),
+    suite: 'faults',
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    protocol: 'tap',
+    timeout: 1200,
+)
