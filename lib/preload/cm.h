@@ -37,7 +37,8 @@ struct cm_id {
 	struct rnic_listener *listener; /* from binding on, which is what reserves the port */
 	STAILQ_HEAD(, early_request) early_requests; /* that came between binding and listening */
 	struct rnic_request *request;
-	struct qp *qp; /* the one that it connects, whether or not rdma_create_qp() made it */
+	unsigned int unread; /* events that have it as their `id` */
+	struct qp *qp;       /* the one that it connects, whether or not rdma_create_qp() made it */
 	struct rnic_conn_param param;
 	struct ibv_sa_path_rec path;
 	struct ibv_qp_init_attr *child_qp; /* rdma_create_ep()'s, for each request */
@@ -71,7 +72,7 @@ void cm_channel_drop(struct rdma_event_channel *channel);
 /* Copies the private data that `event` points to, and queues it on its id's channel. */
 int cm_post(struct rdma_cm_event event);
 /* Drops the id's unread events, and rejects the requests among them. */
-void cm_discard_events(struct cm_id *id);
+void cm_discard_events(struct cm_id *id, bool was_listening);
 /* Without the lock. Takes `ret`; if that is 0, a synchronous id then waits for its event. */
 int cm_complete(struct cm_id *id, int ret);
 

@@ -78,6 +78,7 @@ cm_post(struct rdma_cm_event event)
 		memcpy(self->private_data, param->private_data, param->private_data_len);
 	param->private_data = param->private_data_len ? self->private_data : NULL;
 	self->letter.unacked = &to_id(event.listen_id ?: event.id)->object.unacked;
+	__atomic_fetch_add(&to_id(event.id)->unread, 1, __ATOMIC_RELAXED);
 	mailbox_post(mailbox_of(event.id->channel), &self->letter);
 	return 0;
 }
@@ -104,6 +105,7 @@ rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **eve
 	pthread_cleanup_pop(true);
 	if (!taken)
 		return -1;
+	__atomic_fetch_sub(&to_id(taken->pub.id)->unread, 1, __ATOMIC_RELAXED);
 	*event = &taken->pub;
 	return 0;
 }
@@ -133,11 +135,14 @@ pick(struct cm_id *id)
 }
 
 void
-cm_discard_events(struct cm_id *id)
+cm_discard_events(struct cm_id *id, bool was_listening)
 {
 	struct cm_event *event;
 
-	while ((event = pick(id))) {
+	/* Without the count, destroying each of many ids would search all the others' events. */
+	while ((was_listening || __atomic_load_n(&id->unread, __ATOMIC_RELAXED)) &&
+	       (event = pick(id))) {
+		__atomic_fetch_sub(&to_id(event->pub.id)->unread, 1, __ATOMIC_RELAXED);
 		if (event->pub.listen_id == &id->pub)
 			rdma_destroy_id(event->pub.id);
 		free(event);

@@ -139,10 +139,12 @@ int
 rdma_destroy_id(struct rdma_cm_id *id)
 {
 	struct cm_id *self = to_id(id);
+	bool was_listening;
 
 	if (id->event)
 		rdma_ack_cm_event(id->event);
 	process_lock();
+	was_listening = self->state == CM_LISTENING;
 	if (!self->object.inherited) {
 		stop_listening(self);
 		if (self->request)
@@ -153,7 +155,7 @@ rdma_destroy_id(struct rdma_cm_id *id)
 	if (self->qp)
 		self->qp->cm_id = NULL;
 	cm_datagram_fini(self);
-	cm_discard_events(self);
+	cm_discard_events(self, was_listening);
 	cm_channel_drop(id->channel);
 	object_remove(&self->object);
 	process_unlock();

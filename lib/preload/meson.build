@@ -15,7 +15,7 @@ preload_lib = static_library('rnic_preload',
           'cm_id.c', 'cm_qp.c', 'context.c', 'cq.c', 'cq_ex.c', 'device_file.c', 'mailbox.c',
           'memory.c', 'object.c', 'owner.c', 'poll.c', 'post.c', 'process.c', 'qp.c', 'qp_ex.c',
           'qp_modify.c', 'query.c', 'srq.c', 'unsupported.c', 'window.c'),
-    include_directories: public_include,
+    include_directories: [public_include, internal_include],
     dependencies: preload_headers,
 )
 preload_dep = declare_dependency(link_with: preload_lib, dependencies: preload_headers)

@@ -23,6 +23,12 @@ state_of(const struct qp *qp)
 	return __atomic_load_n(&qp->pub.state, __ATOMIC_RELAXED);
 }
 
+static inline int
+may_send(const struct qp *qp)
+{
+	return state_of(qp) < IBV_QPS_RTS ? -EINVAL : object_usable(&qp->object);
+}
+
 /* Returns the list's length as rnic counts it. A wrong count gives one that no device takes. */
 static inline uint16_t
 convert_list(const struct ibv_sge *list, int count, struct rnic_sge *sge)
@@ -158,7 +164,7 @@ int
 post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
 	struct qp *self = (struct qp *)qp;
-	int ret = state_of(self) < IBV_QPS_RTS ? -EINVAL : object_usable(&self->object);
+	int ret = may_send(self);
 
 	while (ret == 0 && wr) {
 		struct owner *owner = owner_lock(self->owner);
@@ -171,6 +177,70 @@ post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 	if (ret < 0)
 		*bad = wr;
 	return as_errno(ret);
+}
+
+/* With the owner's lock. Says why the device would stop somewhere in the list. */
+static int
+check_whole(struct qp *qp, const struct ibv_send_wr *list, uint32_t count)
+{
+	enum rnic_qp_state state = rnic_qp_state(qp->qp);
+	struct rnic_wr wr;
+
+	if (state == RNIC_QP_CLOSED)
+		return 0;
+	if (count > rnic_qp_send_space(qp->qp))
+		return -ENOMEM;
+	for (; list; list = list->next) {
+		if (list->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD) {
+			if (qp->pub.qp_type == IBV_QPT_UD)
+				return -EINVAL;
+			continue;
+		}
+		convert_send(qp, list, &wr);
+		/* Until the connection is made, the device does not know whether it may READ. */
+		if (state != RNIC_QP_CONNECTED && wr.opcode >= RNIC_OP_READ)
+			continue;
+		if (rnic_wr_explain(qp->qp, &wr))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+/* Too late to refuse it, so as on a card it fails, and takes the QP with it. */
+static void
+fail_posted(struct qp *qp, const struct ibv_send_wr *wr)
+{
+	struct ibv_wc wc = {
+		wr->wr_id, wr->opcode == IBV_WR_BIND_MW ? IBV_WC_MW_BIND_ERR : IBV_WC_LOC_QP_OP_ERR,
+		.qp_num = qp->pub.qp_num};
+	struct owner *owner = owner_lock(qp->owner);
+
+	rnic_qp_drain(qp->qp);
+	cq_append((struct cq *)qp->pub.send_cq, &wc);
+	owner_unlock(owner);
+}
+
+int
+post_send_whole(struct qp *qp, struct ibv_send_wr *list, uint32_t count)
+{
+	int ret = may_send(qp);
+	struct ibv_send_wr *rest = list, *bad;
+	struct owner *owner;
+
+	if (ret < 0)
+		return -ret;
+	owner = owner_lock(qp->owner);
+	ret = (count > 1 ? check_whole(qp, list, count) : 0) ?: post_plain(qp, &rest);
+	owner_unlock(owner);
+	if (ret < 0 && rest == list)
+		return -ret;
+	/* What is left starts with a window's request, which is judged only when its turn comes. */
+	for (; rest && (ret = post_send(&qp->pub, rest, &bad)) != 0; rest = bad->next) {
+		if (bad == list)
+			return ret;
+		fail_posted(qp, bad);
+	}
+	return 0;
 }
 
 /* To a QP, or else to an SRQ. */
@@ -239,19 +309,4 @@ post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **
 	if (ret < 0)
 		*bad = wr;
 	return as_errno(ret);
-}
-
-int
-post_send_whole(struct qp *qp, struct ibv_send_wr *list, uint32_t count)
-{
-	struct ibv_send_wr *bad;
-	struct owner *owner;
-	bool fits;
-
-	if (qp->object.inherited)
-		return ENODEV;
-	owner = owner_lock(qp->owner);
-	fits = count <= rnic_qp_send_space(qp->qp);
-	owner_unlock(owner);
-	return fits ? post_send(&qp->pub, list, &bad) : ENOMEM;
 }

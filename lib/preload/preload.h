@@ -73,6 +73,8 @@ struct object {
 	struct ibv_context *context;
 	struct mailbox *mailbox; /* of those that have one */
 	bool inherited;          /* what it held of rnic's is gone, as after a fork */
+	bool has_key;
+	uint32_t key;
 	unsigned int unacked;
 };
 
@@ -82,6 +84,10 @@ struct objects *objects_of(enum object_kind kind);
 
 void object_add(struct object *object, enum object_kind kind, struct ibv_context *context);
 void object_remove(struct object *object);
+/* Lets object_find() find it, until it is removed or inherited. No other of its kind has `key`. */
+int object_set_key(struct object *object, enum object_kind kind, uint32_t key);
+struct object *object_find(enum object_kind kind, uint32_t key);
+void object_inherit(struct object *object);
 void objects_inherit(void);
 /* Without the lock: frees a removed object's memory once its events have been acknowledged. */
 void object_free(struct object *object, void *memory);
@@ -288,7 +294,7 @@ qp_set_state(struct qp *qp, enum ibv_qp_state state)
 }
 
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
-/* Takes none of the `count` requests unless there is room for all. Returns a positive errno. */
+/* Takes all of the `count` requests or none. Returns a positive errno. */
 int post_send_whole(struct qp *qp, struct ibv_send_wr *list, uint32_t count);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);

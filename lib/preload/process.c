@@ -3,10 +3,10 @@
  */
 
 #include <poll.h>
-#include <signal.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "preload.h"
 
 #define DEFAULT_DEVICE "rnic_soft0"
@@ -48,6 +48,7 @@ leave_device_to_parent(void)
 {
 	process.dev = NULL;
 	objects_inherit();
+	owners_renew();
 	process_unlock();
 }
 
@@ -56,27 +57,12 @@ static void __attribute__((constructor)) watch_forks(void)
 	pthread_atfork(process_lock, process_unlock, leave_device_to_parent);
 }
 
-/* Our threads take none of the program's signals. */
-static int
-start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)
-{
-	sigset_t all, previous;
-	int error;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	error = pthread_create(thread, NULL, run, arg);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	return -error;
-}
-
 static void *
 read_events(void *dev)
 {
 	struct pollfd pollfd = {rnic_event_fd(dev), POLLIN};
 	struct rnic_event event;
 
-	pthread_setname_np(pthread_self(), "rnic-verbs");
 	while (poll(&pollfd, 1, -1) >= 0 || errno == EINTR) {
 		/* The lock keeps the event's object from being destroyed meanwhile. */
 		PROCESS_LOCKED;
@@ -164,7 +150,7 @@ probe(const char *device, struct rnic_dev **dev)
 	}
 	if (strcasestr(device, "rnic_soft") && !strcasestr(device, "ethdev"))
 		return rnic_dev_probe(device, dev);
-	ret = start_thread(&thread, start_eal, &start);
+	ret = rnic_thread_start(&thread, "rnic-eal", start_eal, &start);
 	if (ret)
 		return ret;
 	pthread_join(thread, NULL);
@@ -216,7 +202,7 @@ process_open(void)
 	ret = probe(device && *device ? device : DEFAULT_DEVICE, &dev)
 		      ?: rnic_dev_info(dev, &process.info)
 		      ?: learn_endpoint(dev)
-		      ?: start_thread(&thread, read_events, dev);
+		      ?: rnic_thread_start(&thread, "rnic-verbs", read_events, dev);
 	if (ret) {
 		rnic_dev_close(dev);
 		return ret;

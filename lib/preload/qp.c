@@ -54,6 +54,8 @@ start(struct qp *qp, struct ibv_pd *pub, const struct ibv_qp_init_attr *init)
 		owner_join(qp->owner, srq->owner);
 	owner = owner_lock(qp->owner);
 	ret = rnic_qp_create(pd, &conf, &qp->qp);
+	if (ret == 0 && (ret = object_set_key(&qp->object, OBJECT_QP, rnic_qp_num(qp->qp))) < 0)
+		rnic_qp_destroy(qp->qp);
 	owner_unlock(owner);
 	return ret;
 }
@@ -121,15 +123,9 @@ qp_create_ex(struct ibv_context *context __attribute__((unused)), struct ibv_qp_
 struct qp *
 qp_find(uint32_t qp_num)
 {
-	struct object *object;
+	struct object *object = object_find(OBJECT_QP, qp_num);
 
-	FOR_EACH_OBJECT(object, OBJECT_QP) {
-		struct qp *qp = OUTER(object, struct qp, object);
-
-		if (!object->inherited && qp->pub.qp_num == qp_num)
-			return qp;
-	}
-	return NULL;
+	return object ? OUTER(object, struct qp, object) : NULL;
 }
 
 int

@@ -73,7 +73,8 @@ check_step(const struct qp *qp, enum ibv_qp_state to, const struct ibv_qp_attr *
 		return 0;
 	if (mask & UNSUPPORTED || to == IBV_QPS_SQD)
 		return -EOPNOTSUPP;
-	if (to > IBV_QPS_RTS || attr->port_num > PORT_NUM || attr->pkey_index != 0)
+	if (to > IBV_QPS_RTS || (mask & IBV_QP_PORT && attr->port_num != PORT_NUM) ||
+	    attr->pkey_index != 0)
 		return -EINVAL;
 	/* The connection may have got ahead of the program's own steps. */
 	if (attr->dest_qp_num == CONNECTED_BY_CM || (to == from && to != IBV_QPS_RTR))
@@ -139,7 +140,8 @@ reset(struct qp *qp)
 		return -EOPNOTSUPP;
 	qp_forget_work(qp);
 	ret = rnic_qp_reset(qp->qp);
-	qp->object.inherited = ret < 0;
+	if (ret < 0)
+		object_inherit(&qp->object);
 	return ret;
 }
 

@@ -24,6 +24,9 @@ window_alloc(struct ibv_pd *pd, enum ibv_mw_type type)
 		ret = -EINVAL;
 	if (ret == 0)
 		ret = rnic_mr_reg(self, &nothing, sizeof(nothing), 0, &window->mr);
+	if (ret == 0 &&
+	    (ret = object_set_key(&window->object, OBJECT_WINDOW, KEY_INDEX(window->mr->rkey))) < 0)
+		rnic_mr_dereg(window->mr);
 	if (ret == 0) {
 		window->pub = (struct ibv_mw){pd->context, pd, window->mr->rkey, .type = type};
 		object_add(&window->object, OBJECT_WINDOW, pd->context);
@@ -102,16 +105,13 @@ bind(struct qp *qp, struct window *window, uint32_t rkey, const struct ibv_mw_bi
 static int
 invalidate(struct qp *qp, uint32_t rkey)
 {
-	struct object *object;
+	struct object *object = object_find(OBJECT_WINDOW, KEY_INDEX(rkey));
+	struct window *window = object ? OUTER(object, struct window, object) : NULL;
 
-	FOR_EACH_OBJECT(object, OBJECT_WINDOW) {
-		struct window *window = OUTER(object, struct window, object);
-
-		if (!object->inherited && window->mr->rkey == rkey &&
-		    window->pub.pd == qp->pub.pd && window->pub.type == IBV_MW_TYPE_2)
-			return unbind(window, rkey);
-	}
-	return -EINVAL;
+	if (!window || window->mr->rkey != rkey || window->pub.pd != qp->pub.pd ||
+	    window->pub.type != IBV_MW_TYPE_2)
+		return -EINVAL;
+	return unbind(window, rkey);
 }
 
 int

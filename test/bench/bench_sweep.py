@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import sweep_control
+import sweep_cost
 import sweep_points
 import sweep_traffic
 from common import set_verbose, verdict
@@ -23,7 +24,8 @@ def sample(seed: int, count: int) -> list[str]:
     def rng(family: str) -> Random:
         return Random(f"{seed} {family}")
 
-    names = sweep_control.sample(rng("control"), count * 3 // 25)
+    names = [row.name for row in sweep_cost.rows(rng("cost"), count // 5)]
+    names += sweep_control.sample(rng("control"), count * 3 // 25)
     names += [point.name for point in sweep_points.sample(rng("verbs"), "verbs", count // 8)]
     names += [point.name for point in sweep_points.sample(rng("api"), "api", count - len(names))]
     # If time runs out, every family has had its share.
@@ -34,6 +36,8 @@ def sample(seed: int, count: int) -> list[str]:
 def checks(name: str) -> list[Row]:
     """Raises ValueError if the name is no row's."""
     family = name.partition(".")[0]
+    if family == "cost":
+        return [sweep_cost.row(name)]
     if family == "control":
         return [sweep_control.row(name)]
     return sweep_traffic.checks(sweep_points.parse(name))

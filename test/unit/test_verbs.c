@@ -11,7 +11,8 @@
 #include "verbs_pair.h"
 
 #define EXCHANGES 100000
-#define THREADS   4
+/* More than a lock has seats for favourites. */
+#define THREADS 10
 
 static void
 the_first_request_left_is_named(void **state __attribute__((unused)))
@@ -28,6 +29,60 @@ the_first_request_left_is_named(void **state __attribute__((unused)))
 	wrs[0].opcode = IBV_WR_TSO;
 	assert_int_equal(ibv_post_send(p->end[0].qp, wrs, &bad), EOPNOTSUPP);
 	assert_ptr_equal(bad, wrs);
+	pair_close(p);
+}
+
+/* Three signalled requests, numbered from 1: empty WRITEs, but for the one that `spoil` adds. */
+static int
+post_batch(struct end *end, uint64_t spoilt, void (*spoil)(struct ibv_qp_ex *qp))
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(end->qp);
+
+	ibv_wr_start(qp);
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	for (qp->wr_id = 1; qp->wr_id <= 3; qp->wr_id++) {
+		if (qp->wr_id == spoilt)
+			spoil(qp);
+		else
+			ibv_wr_rdma_write(qp, 0, 0);
+	}
+	return ibv_wr_complete(qp);
+}
+
+static void
+add_short_atomic(struct ibv_qp_ex *qp)
+{
+	ibv_wr_atomic_fetch_add(qp, 0, 0, 1);
+	ibv_wr_set_sge(qp, 0, 0, 4);
+}
+
+static void
+add_unknown_invalidation(struct ibv_qp_ex *qp)
+{
+	ibv_wr_local_inv(qp, 0);
+}
+
+static void
+a_batch_is_posted_whole_or_not_at_all(void **state __attribute__((unused)))
+{
+	struct pair *p = pair_connect(0);
+	struct end *end = &p->end[0];
+	struct ibv_wc wc;
+
+	assert_int_equal(post_batch(end, 3, add_short_atomic), EINVAL);
+	assert_int_equal(post_batch(end, 1, add_unknown_invalidation), EINVAL);
+	assert_int_equal(end_recv(&p->end[1], 0) || end_send(end, 42, IBV_SEND_SIGNALED), 0);
+	assert_true(end_wait(end, &wc));
+	assert_int_equal(wc.wr_id, 42);
+
+	assert_int_equal(post_batch(end, 2, add_unknown_invalidation), 0);
+	for (uint64_t id = 1; id <= 3; id++) {
+		assert_true(end_wait(end, &wc));
+		assert_int_equal(wc.wr_id, id);
+		if (id > 1)
+			assert_int_equal(wc.status,
+					 id == 2 ? IBV_WC_LOC_QP_OP_ERR : IBV_WC_WR_FLUSH_ERR);
+	}
 	pair_close(p);
 }
 
@@ -164,6 +219,44 @@ threads_may_share_a_qp_and_a_cq(void **state __attribute__((unused)))
 	pair_close(crowd.pair);
 }
 
+static void *
+post_until_cancelled(void *arg)
+{
+	struct crowd *crowd = arg;
+	struct end *ends = crowd->pair->end;
+	struct ibv_wc wc;
+
+	/* Each SEND wakes the channel from inside the library, where write() could be cancelled. */
+	for (;; pthread_testcancel()) {
+		ibv_req_notify_cq(ends[1].cq, false);
+		end_recv(&ends[1], 0);
+		end_send(&ends[0], 0, IBV_SEND_SIGNALED);
+		ibv_poll_cq(ends[0].cq, 1, &wc);
+		if (ibv_poll_cq(ends[1].cq, 1, &wc) == 1)
+			__atomic_fetch_add(&crowd->completed, 1, __ATOMIC_RELAXED);
+	}
+	return NULL;
+}
+
+static void
+a_cancelled_thread_leaves_no_lock_held(void **state __attribute__((unused)))
+{
+	static struct crowd crowd;
+	time_t deadline = time(NULL) + PAIR_TIMEOUT_MS / 1000;
+	pthread_t thread;
+
+	crowd.pair = pair_connect(0);
+	assert_int_equal(pthread_create(&thread, NULL, post_until_cancelled, &crowd), 0);
+	while (__atomic_load_n(&crowd.completed, __ATOMIC_RELAXED) < 1000) {
+		assert_true(time(NULL) < deadline);
+		sched_yield();
+	}
+	assert_int_equal(pthread_cancel(thread) || pthread_join(thread, NULL), 0);
+	alarm(PAIR_TIMEOUT_MS / 1000);
+	pair_close(crowd.pair);
+	alarm(0);
+}
+
 static void
 both_processes_work_after_a_fork(void **state __attribute__((unused)))
 {
@@ -231,6 +324,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_first_request_left_is_named),
+		cmocka_unit_test(a_batch_is_posted_whole_or_not_at_all),
 		cmocka_unit_test(a_wide_psn_is_cut_to_24_bits),
 		cmocka_unit_test(a_qp_in_error_flushes_what_is_posted_later),
 		cmocka_unit_test(a_broken_key_is_an_event_at_the_target),
@@ -238,6 +332,8 @@ main(void)
 		cmocka_unit_test(threads_may_share_a_qp_and_a_cq),
 		cmocka_unit_test(both_processes_work_after_a_fork),
 		cmocka_unit_test(affinity_and_signals_are_left_alone),
+		/* Last, since the process has no favourites after it. */
+		cmocka_unit_test(a_cancelled_thread_leaves_no_lock_held),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,13 +11,19 @@
 static void
 make_end(struct pair *pair, struct end *end)
 {
-	struct ibv_qp_init_attr init = {.cap = {PAIR_DEPTH, PAIR_DEPTH, 1, 1, 8},
-					.qp_type = IBV_QPT_RC};
+	struct ibv_qp_init_attr_ex init = {
+		.cap = {PAIR_DEPTH, PAIR_DEPTH, 1, 1, 8},
+		.qp_type = IBV_QPT_RC,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = pair->mr->pd,
+		.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE |
+				  IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_LOCAL_INV,
+	};
 
 	end->channel = ibv_create_comp_channel(pair->context);
 	end->cq = ibv_create_cq(pair->context, 2 * PAIR_DEPTH, NULL, end->channel, 0);
 	init.send_cq = init.recv_cq = end->cq;
-	end->qp = ibv_create_qp(pair->mr->pd, &init);
+	end->qp = ibv_create_qp_ex(pair->context, &init);
 	end->lkey = pair->mr->lkey;
 	assert_non_null(end->qp);
 }
