@@ -51,6 +51,11 @@ IRDMA_DEVIATIONS = (
               is_race=True),
 )
 
+IRDMA_IWARP = frozenset("rc read cq_wakeup solicited connect ipv6".split())
+
+IRDMA_IWARP_DEVIATIONS = (
+)
+
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())
 
 IW_CXGB4_DEVIATIONS = (

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from devices import CXGB4, E810, MTHCA
-from kernel_stacks import IB_MTHCA, IRDMA, IRDMA_DEVIATIONS, IW_CXGB4, IW_CXGB4_DEVIATIONS
+from kernel_stacks import (IB_MTHCA, IRDMA, IRDMA_DEVIATIONS, IRDMA_IWARP, IRDMA_IWARP_DEVIATIONS,
+                           IW_CXGB4, IW_CXGB4_DEVIATIONS)
 from lab import Guest
 from selftest import DEADLINE, Deviation, Launcher
 
@@ -63,6 +64,10 @@ CARDS = {
                   r"could not initialize flow director", r"FW logging is not supported",
                   # ice adds this rule while it sets up DCB, but removes it in any case.
                   r"Failed to remove Rx LLDP rule on VSI \d+ error: -2")),
+    "x722": CardKind(
+        driver="i40e", modules=("i40e", "irdma"), partner="x722", transport="iWARP",
+        pmd_caps=frozenset(), linux_caps=IRDMA_IWARP, deviations=IRDMA_IWARP_DEVIATIONS,
+        max_inline=48),
 }
 
 

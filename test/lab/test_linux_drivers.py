@@ -137,7 +137,7 @@ def test_rping_on_a_vlan_through_the_gateway_and_over_ipv6(pair):
                       "wc -l) = 4 ]")
     pair.rping("10.0.2.1")
     pair.rping("2001:db8::2")
-    tagged = (r"MODIFY_QP .* nextiwstate=2 .* vlantag=7 " if pair.kind.roce
+    tagged = (r"MODIFY_QP .* nextiwstate=2 .* vlantag=7 " if "irdma" in pair.kind.modules
               else r"PASS_ACCEPT_REQ .* vlan=7 ")
     assert len(re.findall(tagged, pair.guest.cards[1].log())) == 2
 

@@ -298,7 +298,10 @@ write_entry(struct pe *pe, struct pe_cq *cq, uint8_t *cqe, size_t size)
 void
 pe_post_cqe(struct pe *pe, struct pe_cq *cq, uint8_t *cqe)
 {
-	size_t size = IRDMA_CQE_SIZE << irdma_get(cqe, IRDMA_CQ_EXTCQE);
+	/* In generation 1 that bit is IRDMA_VLAN_TAG_VALID. */
+	bool is_extended = pe->generation->version != IRDMA_CQPHC_HW_MAJVER_GEN_1 &&
+			   irdma_get(cqe, IRDMA_CQ_EXTCQE);
+	size_t size = IRDMA_CQE_SIZE << is_extended;
 	bool takes_two = size > cq->ring.entry_size;
 	bool solicited = irdma_get(cqe, IRDMACQ_SOEVENT) || irdma_get(cqe, IRDMA_CQ_ERROR);
 
