@@ -14,7 +14,9 @@ card_host = declare_dependency(sources: files('card_host.c'), dependencies: copy
 infinihost_host = declare_dependency(sources: files('infinihost_host.c'),
                                      dependencies: [card_host, infinihost_dep])
 t6_host = declare_dependency(sources: files('t6_host.c'), dependencies: [card_host, t6_dep])
-e810_host = declare_dependency(sources: files('e810_host.c'), dependencies: [card_host, e810_dep])
+intel_host = declare_dependency(sources: files('intel_host.c'), dependencies: card_host)
+e810_host = declare_dependency(sources: files('e810_host.c'), dependencies: [intel_host, e810_dep])
+x722_host = declare_dependency(sources: files('x722_host.c'), dependencies: [intel_host, x722_dep])
 mock_vfio = declare_dependency(
     sources: files('mock_vfio.c'),
     link_args: '-Wl,--wrap=ioctl,--wrap=open64',
@@ -85,6 +87,7 @@ unit_tests = {
     'vfio_kernel': [mock_vfio],
     'vfio_protocol': [copy_server],
     'vfio_user': [copy_server],
+    'x722_card': [x722_host],
 }
 
 if 'ibverbs' in drivers

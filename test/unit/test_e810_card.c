@@ -21,13 +21,6 @@ connect_card(const char *inject)
 }
 
 static void
-assert_fault(const char *text)
-{
-	if (strstr(host_faults(), text) == NULL)
-		fail_msg("expected \"%s\", but the card said: %s", text, host_faults());
-}
-
-static void
 write_to(uint32_t key, uint64_t address)
 {
 	memcpy(memory.data[0], TEXT, SIZE);
@@ -90,7 +83,7 @@ a_skipped_step_is_a_fault(void **state __rte_unused)
 		host_run(STEP_COUNT, skip);
 		if (*host_faults() == '\0')
 			write_to(HOST_STAG, HOST_VA + SIZE);
-		assert_fault(faults[skip]);
+		host_expect_fault(faults[skip]);
 		assert_int_equal(memory.data[0][SIZE], 0);
 		host_reopen();
 	}
@@ -103,7 +96,7 @@ unmapped_memory_is_a_fault(void **state __rte_unused)
 	assert_true(host_register(OTHER_KEY, SET({IRDMA_CQPSQ_STAG_PBA, HOST_UNMAPPED})));
 	host_post_send(IRDMAQP_OP_RDMA_SEND, SET(FRAGMENT(OTHER_KEY, HOST_VA)));
 	assert_event(IRDMA_AE_LCE_QP_CATASTROPHIC, IRDMA_AE_SOURCE_SQ, 0);
-	assert_fault("0x7fff00000000");
+	host_expect_fault("0x7fff00000000");
 }
 
 static void
@@ -135,7 +128,7 @@ a_malformed_wqe_is_a_fault(void **state __rte_unused)
 		assert_event(i == 0 ? IRDMA_AE_WQE_UNEXPECTED_OPCODE
 				    : IRDMA_AE_WQE_INVALID_PARAMETER,
 			     IRDMA_AE_SOURCE_SQ, cases[i].index);
-		assert_fault(cases[i].fault);
+		host_expect_fault(cases[i].fault);
 		host_reopen();
 	}
 }
@@ -212,7 +205,7 @@ a_page_list_has_two_levels(void **state __rte_unused)
 
 	write_to(OTHER_KEY, edge + (edge - HOST_VA) - SIZE);
 	host_next_aeqe();
-	assert_fault("of HMC segment");
+	host_expect_fault("of HMC segment");
 }
 
 static void
@@ -279,7 +272,7 @@ a_cq_that_overflows_is_a_fault(void **state __rte_unused)
 	for (int i = 0; i < HOST_CQES; i++)
 		host_post_send(IRDMAQP_OP_NOP, NULL);
 	assert_event(IRDMA_AE_CQ_OPERATION_ERROR, IRDMA_AE_SOURCE_CQ, 0);
-	assert_fault("CQ 3 overflows");
+	host_expect_fault("CQ 3 overflows");
 	assert_int_equal(irdma_get(memory.qp_shadow, IRDMA_QP_DBSA_HW_SQ_TAIL), HOST_CQES);
 }
 
@@ -337,7 +330,7 @@ the_card_survives_nonsense_and_a_client_that_leaves(void **state __rte_unused)
 		assert_write_works();
 		for (int i = 0; i < 20; i++)
 			talk_nonsense(&seed);
-		assert_fault("fault: ");
+		host_expect_fault("fault: ");
 		host_reopen();
 	}
 }
@@ -348,7 +341,7 @@ a_board_may_lack_rdma(void **state __rte_unused)
 	host_start("no-rdma", "");
 	assert_int_equal(rnic_bar_read32(&host.regs, GLPE_CPUSTATUS(0)), 0);
 	host_run(STEP_COUNT, STEP_COUNT);
-	assert_fault("on a board without RDMA");
+	host_expect_fault("on a board without RDMA");
 }
 
 static void
