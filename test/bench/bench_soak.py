@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from common import Table, at_least, verdict
 from nodes import LINKS, Broken, Node, add_growth, growth_table, rest
 
-CARDS = ("t6", "e810", "infinihost")
+CARDS = ("t6", "e810", "x722", "infinihost")
 WARM_UP = 0.2  # of the run; growth counts from then
 
 

@@ -15,6 +15,7 @@ SOFT = frozenset("rc read atomic write_imm srq srq_limit cq_wakeup solicited con
 SOFT_INFINIBAND = SOFT | set("uc ud atomic send_imm connect_endpoint rnr_retry".split())
 CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect".split())
 E810 = IRDMA - {"ipv6"} | {"mr_rebind", "qp_reset"}
+X722 = frozenset("rc read cq_wakeup solicited connect mr_rebind qp_reset".split())
 MTHCA = frozenset("rc uc ud read atomic send_imm write_imm cq_wakeup solicited connect_endpoint "
                   "rnr_retry".split())
 
@@ -26,6 +27,7 @@ HOST_PLANS = {
     "t6": Plan("--emulate t6", CXGB4),
     "t5": Plan("--emulate t5 --light", CXGB4 - {"write_imm"}),
     "e810": Plan("--emulate e810", E810),
+    "x722": Plan("--emulate x722", X722),
     "infinihost": Plan("--emulate infinihost", MTHCA),
 }
 
@@ -42,9 +44,12 @@ COLUMNS = (
     Column("cxgb4", CXGB4,
            "The emulated T5 and T6 through vfio-user, and the T6 under vfio-pci; Linux's iw_cxgb4 "
            "on a second emulated card"),
-    Column("irdma", E810 | {"ipv6"},
+    Column("irdma, E810", E810 | {"ipv6"},
            "The emulated E810 through vfio-user and under vfio-pci; Linux's irdma and rxe, and the "
            "soft device, on a second emulated card"),
+    Column("irdma, X722", X722 | {"ipv6"},
+           "The emulated X722 through vfio-user and under vfio-pci; Linux's irdma on a second "
+           "emulated card, the emulated T6 under both its drivers, and the soft device"),
     Column("mthca", MTHCA,
            "The emulated InfiniHost through vfio-user and under vfio-pci; Linux's ib_mthca and "
            "OpenSM on a second emulated card"),

@@ -29,6 +29,9 @@ ROCE_CARDS = [card for card in CARDS if CARDS[card].roce and CARDS[card].pmd_cap
 WITH_SOFTWARE = """connect.private_data connect.reject close.by_connector send_imm.sizes
     write_imm.sizes read.sizes endpoint.psn_wrap_write ud.reply
     remote_key.write_wrong_key""".split()
+IWARP_PAIRS = [("x722", "t6"), ("t6", "x722")]
+ACROSS_VENDORS = """connect.private_data connect.reject connect.acceptor_first close.by_connector
+    close.by_acceptor send.sizes write.sizes read.sizes remote_key.write_wrong_key""".split()
 # How each is set up on Linux's interface, named, and removed.
 SOFTWARE_PEERS = {
     "rxe": ("modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0",
@@ -175,3 +178,18 @@ def test_software_peers(benches, card, peer, first):
     assert not results.trouble, results.trouble
     for case in WITH_SOFTWARE:
         assert results.check_case(case) is None, case
+
+
+@pytest.mark.parametrize("card, other", IWARP_PAIRS)
+def test_pmd_meets_linux_on_another_vendors_card(boot, card, other):
+    ours, theirs = devices(card)["pmd"], devices(other)["linux"].removeprefix("--no-pci ")
+    both = CARDS[card].pmd_caps & CARDS[other].linux_caps
+    with boot(cards=[card, other], kernel="current") as guest:
+        Bench(guest, card).vfio(PMD_SLOT)
+        Bench(guest, other).linux(LINUX_SLOT, LINUX_IP)
+        for named in (f"{ours} {theirs}", f"{theirs} {ours}"):
+            plan = Plan(f"{named} -- --light", both, (), CARDS[other].deviations)
+            results = Results(plan, ACROSS_VENDORS, guest_launcher(guest))
+            results.check_run()
+            for case in ACROSS_VENDORS:
+                assert results.check_case(case) is None, (named, case)

@@ -10,7 +10,7 @@ import pytest
 
 TESTS = [f"{op}_{kind}" for op in ("send", "write", "read", "atomic") for kind in ("lat", "bw")]
 DEVICES = {"shm": "", "iwarp": "--link iwarp", "roce": "--link roce", "t6": "--emulate t6",
-           "e810": "--emulate e810"}
+           "e810": "--emulate e810", "x722": "--emulate x722"}
 
 
 def refuse(constant):
@@ -35,7 +35,7 @@ def test_infiniband_ends_swap_endpoints_unasked(perf, arguments):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("test", TESTS)
 def test_every_test_moves_verified_data(perf, run, test, device):
-    if device in ("t6", "e810") and test.startswith("atomic"):
+    if device in ("t6", "e810", "x722") and test.startswith("atomic"):
         assert "lacks the capability 'atomic'" in run("rnic-perf", test, "--emulate", device,
                                                       status=1).stderr
         return

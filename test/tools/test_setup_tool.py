@@ -115,7 +115,8 @@ def machine(setup, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("vendor, device, pmd", [(0x1425, 0x6401, "cxgb4"),
-                                                 (0x8086, 0x1592, "irdma")])
+                                                 (0x8086, 0x1592, "irdma"),
+                                                 (0x8086, 0x37d0, "irdma")])
 def test_the_ids_come_from_the_library(setup, vendor, device, pmd):
     assert [model.pmd for model in setup.supported_models()
             if model.vendor == vendor and device in model.devices] == [pmd]

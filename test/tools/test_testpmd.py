@@ -11,7 +11,7 @@ import termios
 import pytest
 
 DEVICES = {"shm": "--link shm", "iwarp": "--link iwarp", "roce": "--link roce",
-           "t6": "--emulate t6", "e810": "--emulate e810",
+           "t6": "--emulate t6", "e810": "--emulate e810", "x722": "--emulate x722",
            "infinihost": "--emulate infinihost"}
 
 

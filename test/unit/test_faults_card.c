@@ -43,6 +43,7 @@ static struct model {
 	{"t6", IP},
 	{"t5", IP},
 	{"e810", IP ",qps=16", true},
+	{"x722", IP ",qps=16"},
 	{"infinihost", "reset=pci"},
 };
 

@@ -11,8 +11,9 @@
 
 #include "on_card.h"
 
-#define IP           "ip=192.0.2.1/24"
-#define PACKAGE_SIZE 8260
+#define IP                 "ip=192.0.2.1/24"
+#define HANDSHAKE_SEGMENTS 12 /* of connecting and of accepting */
+#define PACKAGE_SIZE       8260
 
 static char package[] = "/tmp/rnic-ddp-XXXXXX";
 static char usual[128]; /* arguments */
@@ -78,6 +79,63 @@ two_cards_connect_with_each_setting(void **state __rte_unused)
 }
 
 static void
+an_x722_connects_with_each_setting(void **state __rte_unused)
+{
+	static const char *const settings[][2] = {
+		{"ip=192.0.2.1,page_lists=on,qps=1", "ip=192.0.2.2"},
+		{"ip=192.0.2.1,qps=16,vlan=7,dscp=46,mtu=9000", "ip=192.0.2.2,vlan=7,mtu=9000"},
+		{"ip=192.0.2.1,qps=16,mpa=1", "ip=192.0.2.2,mpa=1"},
+		{"ip=192.0.2.1,qps=16", "ip=192.0.2.2,mtu=9000"},
+		{"ip=2001:db8::1,qps=16", "ip=2001:db8::2"},
+	};
+
+	connect_with_each_setting("x722", "x722", settings, RTE_DIM(settings), "");
+	connect_with_each_setting("x722", "t6", settings, RTE_DIM(settings), "");
+}
+
+/* Runs a session each way between an X722 with those options and a T6. */
+static uint64_t
+count_on_x722(const char *options, const char *counter)
+{
+	struct card x722, t6;
+	uint64_t count;
+
+	card_start(&x722, "x722 %s", options);
+	card_start(&t6, "t6");
+	assert_int_equal(card_open(&x722, IP ",qps=16"), 0);
+	assert_int_equal(card_open(&t6, "ip=192.0.2.2"), 0);
+	if (!run_session(x722.dev, t6.dev) || !run_session(t6.dev, x722.dev))
+		fail_msg("with %s", options);
+	count = card_counter(&x722, counter);
+	assert_true(card_stop(&x722));
+	assert_true(card_stop(&t6));
+	return count;
+}
+
+/* Single bytes fill the IEQ many times over. */
+static void
+an_x722_puts_split_fpdus_together(void **state __rte_unused)
+{
+	assert_true(count_on_x722("--split 1", "segments_reassembled") >
+		    5 * (uint64_t)SESSION_MESSAGE);
+	assert_true(count_on_x722("--split 1000", "segments_reassembled") > 0);
+}
+
+static void
+an_x722_connects_whichever_segment_is_lost(void **state __rte_unused)
+{
+	uint64_t resent = 0;
+
+	for (int lost = 1; lost <= HANDSHAKE_SEGMENTS; lost++) {
+		char options[32];
+
+		snprintf(options, sizeof(options), "--drop %d", lost);
+		resent += count_on_x722(options, "segments_resent");
+	}
+	assert_true(resent > 0);
+}
+
+static void
 wrong_arguments_name_their_cure(void **state __rte_unused)
 {
 	struct card card;
@@ -88,6 +146,12 @@ wrong_arguments_name_their_cure(void **state __rte_unused)
 	assert_fails(open_with(&card, IP ",pfc=3,dscp=46"), EINVAL, "use a DSCP from 24 to 31");
 	assert_fails(open_with(&card, IP ",dcqcn=perhaps"), EINVAL, "dcqcn");
 	assert_fails(open_with(&card, "qps=16"), EINVAL, "ip=");
+	assert_fails(open_with(&card, IP ",mpa=1"), EINVAL, "mpa= is for the X722");
+	assert_true(card_stop(&card));
+
+	card_start(&card, "x722");
+	assert_fails(card_open(&card, IP ",mpa=3"), EINVAL, "mpa");
+	assert_fails(card_open(&card, IP ",pfc=3"), EINVAL, "pfc= is for the E810");
 	assert_true(card_stop(&card));
 }
 
@@ -195,6 +259,9 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_card_opens_twice),
 		cmocka_unit_test(two_cards_connect_with_each_setting),
+		cmocka_unit_test(an_x722_connects_with_each_setting),
+		cmocka_unit_test(an_x722_puts_split_fpdus_together),
+		cmocka_unit_test(an_x722_connects_whichever_segment_is_lost),
 		cmocka_unit_test(wrong_arguments_name_their_cure),
 		cmocka_unit_test(rdma_that_is_switched_off_names_its_cure),
 		cmocka_unit_test(a_missing_or_bad_package_names_its_cure),
