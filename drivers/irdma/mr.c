@@ -47,17 +47,21 @@ describe_pages(struct irdma_card *card, struct irdma_region *region, struct irdm
 	unsigned int shift = IRDMA_PAGE_SHIFT(size);
 	uint64_t first = region->iova >> shift;
 	uint64_t pages = rnic_hw_page_count(region->iova, mr->length, shift);
+	int ret;
 
 	irdma_put(command, IRDMA_CQPSQ_STAG_HPAGESIZE, size);
 	if (!card->page_lists || pages == 1) {
 		irdma_put(command, IRDMA_CQPSQ_STAG_PBA, first << shift);
 		return 0;
 	}
-	if (rnic_ranges_take(&card->free_page_entries, pages, 1, &region->first_entry) < 0)
+	ret = rnic_ranges_take(&card->free_page_entries, pages, 1, &region->first_entry);
+	if (ret == -ENOSPC)
 		return IRDMA_FAIL(card, ENOSPC,
 				  "the card has no room for a list of %ju pages; deregister other "
 				  "regions, or leave out page_lists=on",
 				  (uintmax_t)pages);
+	if (ret < 0)
+		return ret;
 	region->entries = pages;
 	for (uint64_t i = 0; i < pages; i++)
 		card->page_entries[region->first_entry + i] = htole64((first + i) << shift);

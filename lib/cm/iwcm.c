@@ -92,7 +92,7 @@ rnic_iwcm_connect(struct rnic_iwcm *cm, struct rnic_qp *qp, struct rnic_iwcm_con
 	int ret;
 
 	if (!conn)
-		return RNIC_FAIL(ENOMEM, "no memory for a connection");
+		return -ENOMEM;
 	conn->query.done = routed;
 	ret = iwcm_conn_bind(conn) ?: rnic_neigh_resolve(cm->conf.neigh, peer, &conn->query);
 	if (ret < 0 && ret != -EINPROGRESS) {

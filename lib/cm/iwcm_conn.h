@@ -70,6 +70,7 @@ struct rnic_iwcm {
 
 /* iwcm_table.c */
 struct iwcm_port *iwcm_port_find(struct rnic_iwcm *cm, uint16_t number);
+/* Returns NULL, with the error logged, if memory is short. */
 struct rnic_iwcm_conn *iwcm_conn_create(struct rnic_iwcm *cm, const struct rnic_addr *peer);
 struct rnic_iwcm_conn *iwcm_conn_find(struct rnic_iwcm *cm, const struct rnic_tcp_segment *segment);
 /* Enters a connection in the table, at a listener's port or at a new one. */

@@ -151,8 +151,10 @@ iwcm_conn_create(struct rnic_iwcm *cm, const struct rnic_addr *peer)
 	const struct rnic_net_conf *net = &cm->conf.net;
 	struct rnic_iwcm_conn *conn = calloc(1, sizeof(*conn));
 
-	if (!conn)
+	if (!conn) {
+		rnic_log_error(ENOMEM, "no memory for a connection");
 		return NULL;
+	}
 	conn->cm = cm;
 	conn->timer.expired = iwcm_tcp_expired;
 	conn->tcp = (struct rnic_tcp_state){

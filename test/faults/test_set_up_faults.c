@@ -196,6 +196,7 @@ main(int argc, char **argv)
 		{"soft roce port", sweep_roce_port},
 		CARD("t6", IP),
 		CARD("e810", IP ",qps=16", .needs_package = true),
+		CARD("x722", IP ",qps=16"),
 		CARD("infinihost", "reset=pci"),
 #ifdef WITH_VERBS
 		{"ibverbs", sweep_ibverbs},

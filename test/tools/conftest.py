@@ -141,6 +141,31 @@ def run(start):
     return lambda *command, status=0, **options: start(*command, **options).wait(status)
 
 
+class Emulator:
+    """A traced card. `device` is the start of its device arguments."""
+
+    def __init__(self, start, trace, arguments):
+        name = f"@card-{os.getpid()}"
+        self._lifeline, theirs = socket.socketpair()
+        self._trace = trace
+        self._process = start("rnic-emu", *arguments, "--socket", name, f"--trace={trace}",
+                              "--parent-fd", theirs.fileno(), pass_fds=[theirs.fileno()])
+        theirs.close()
+        assert self._lifeline.recv(16) == b"ready\n"
+        self.device = f"rnic_vfio_user0,path={name}"
+
+    def stop(self):
+        """Returns the trace. The card must have found no fault with its driver."""
+        self._lifeline.close()
+        self._process.wait()
+        return self._trace.read_text()
+
+
+@pytest.fixture
+def emulator(start, tmp_path):
+    return lambda *arguments: Emulator(start, tmp_path / "trace", arguments)
+
+
 @pytest.fixture
 def port():
     """A TCP port that was free just now, for programs that cannot be given port 0."""

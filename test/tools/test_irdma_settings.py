@@ -1,29 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What irdma's device arguments make it tell the card, read from the emulated E810's trace."""
 
-import os
 import re
-from socket import socketpair
 
 import pytest
 
 
 @pytest.fixture
-def traced(start, run, tmp_path):
+def traced(emulator, run, tmp_path):
     """Runs a program on a card opened with those arguments, and gives the card's trace."""
     def trace_of(arguments, program, *options):
-        socket, package, trace = f"@irdma-{os.getpid()}", tmp_path / "ice.pkg", tmp_path / "trace"
-        ours, theirs = socketpair()
-        card = start("rnic-emu", "e810", "--socket", socket, "--write-ddp", package,
-                     f"--trace={trace}", "--parent-fd", theirs.fileno(),
-                     pass_fds=[theirs.fileno()])
-        theirs.close()
-        assert ours.recv(16) == b"ready\n"
-        run(program, "--no-pci", "--vdev",
-            f"rnic_vfio_user0,path={socket},ddp={package},ip=192.0.2.1,{arguments}", "--", *options)
-        ours.close()
-        card.wait()
-        return trace.read_text()
+        package = tmp_path / "ice.pkg"
+        card = emulator("e810", "--write-ddp", package)
+        run(program, "--no-pci", "--vdev", f"{card.device},ddp={package},ip=192.0.2.1,{arguments}",
+            "--", *options)
+        return card.stop()
     return trace_of
 
 
