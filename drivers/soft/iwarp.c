@@ -29,8 +29,11 @@ progress(struct soft_cq *base)
 
 	if (cq->running == 0 || (eng_cq_satisfied(&base->eng) && ++cq->skipped < MAX_SKIPPED))
 		return false;
-	/* Reading the only socket unasked saves a system call when its message comes. */
-	if (cq->only && !base->adopted && ++cq->skipped < MAX_SKIPPED) {
+	/*
+	 * Reading the only socket unasked saves a system call when its message comes. It leaves stale
+	 * events in the set, so it is not for a CQ that may be about to sleep.
+	 */
+	if (cq->only && !base->adopted && !base->special && ++cq->skipped < MAX_SKIPPED) {
 		eng_iwarp_ready(cq->only, EPOLLIN);
 		return false;
 	}

@@ -288,12 +288,6 @@ rnic_ibcm_destroy(struct rnic_ibcm *cm)
 	free(cm);
 }
 
-bool
-rnic_ibcm_is_finishing(const struct rnic_ibcm *cm)
-{
-	return cm->finishing;
-}
-
 /* One that no listener has, or 0. Connections are told apart by their ids and may share a port. */
 static uint16_t
 free_port(struct rnic_ibcm *cm)

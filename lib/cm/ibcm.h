@@ -99,9 +99,7 @@ void rnic_ibcm_reject(struct rnic_ibcm_conn *conn, const void *private_data, uin
 /* Tells the peer, in any state, and parts from the QP with no callback. NULL is ignored. */
 void rnic_ibcm_disconnect(struct rnic_ibcm_conn *conn);
 
-/* Whether some peer has yet to confirm a disconnection. */
-bool rnic_ibcm_is_finishing(const struct rnic_ibcm *cm);
-/* For a closing device, whose control thread has stopped: runs its loop while such peers answer. */
+/* For a closing device, whose control thread has stopped: runs its loop while peers say goodbye. */
 void rnic_ibcm_linger(const struct rnic_ibcm *cm, struct rnic_dev *dev);
 
 #endif

@@ -61,7 +61,8 @@ struct rnic_ibcm {
 	uint64_t guid;
 	uint32_t next_id;
 	uint16_t next_port;
-	uint32_t finishing, ended_count;
+	uint32_t finishing; /* connections in DREQ_SENT */
+	uint32_t ended_count;
 	TAILQ_HEAD(, rnic_ibcm_conn) ended; /* oldest first */
 	void *by_id, *by_remote; /* tsearch() trees; the second has the passive connections */
 	struct rnic_listener *listeners[UINT16_MAX + 1];

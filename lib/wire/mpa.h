@@ -17,8 +17,8 @@
 
 #define MPA_LENGTH_SIZE 2
 #define MPA_CRC_SIZE    4
-#define MPA_MAX_ULPDU   65535
-#define MPA_MAX_FPDU    65544
+#define MPA_MAX_ULPDU   64768 /* that may be sent */
+#define MPA_MAX_FPDU    65544 /* that the length field allows */
 
 /* The empty message with which an initiator says that it is ready to receive. */
 enum mpa_rtr {

@@ -99,8 +99,7 @@ connection_survives_lost_and_repeated_frames(void **state __rte_unused)
 		rnic_ibcm_disconnect(n % 2 ? a.conn : b.conn);
 		net_run(&net, 4000);
 		expect_closure(n % 2 ? &b : &a, RNIC_EVENT_DISCONNECTED, 0);
-		assert_false(rnic_ibcm_is_finishing(client->cm) ||
-			     rnic_ibcm_is_finishing(server->cm));
+		assert_false(client->cm->finishing || server->cm->finishing);
 		/* Nothing is remembered for ever. */
 		net_run(&net, 100000);
 		assert_null(net.timers.earliest);

@@ -13,8 +13,8 @@
 #include "base/log.h"
 
 #define MIN_ULPDU 128U
-/* RFC 5044 section 3 lets a sender go up to 64768. This is the longest that needs no padding. */
-#define MAX_ULPDU 64766U
+/* The longest whose FPDU needs no padding. */
+#define MAX_ULPDU (MPA_MAX_ULPDU - 2U)
 
 bool
 iwarp_backlog_add(struct iwarp_backlog *backlog, const uint8_t *bytes, size_t length)
