@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Completion queues and their channels.
+ * Making, resizing and destroying completion queues.
  */
 
 #include "preload.h"
@@ -10,85 +10,6 @@
  */
 #define DEPTH_FACTOR 2
 #define DEPTH_MARGIN 8192
-
-struct ibv_comp_channel *
-ibv_create_comp_channel(struct ibv_context *context)
-{
-	struct comp_channel *channel = calloc(1, sizeof(*channel));
-	PROCESS_LOCKED;
-	int ret = channel ? mailbox_init(&channel->mailbox) : -ENOMEM;
-
-	if (ret == 0) {
-		channel->pub = (struct ibv_comp_channel){context, channel->mailbox.fd};
-		channel->object.mailbox = &channel->mailbox;
-		object_add(&channel->object, OBJECT_COMP_CHANNEL, context);
-	}
-	return as_pointer(channel, ret);
-}
-
-int
-ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
-{
-	struct comp_channel *self = (struct comp_channel *)channel;
-	PROCESS_LOCKED;
-
-	if (channel->refcnt)
-		return as_errno(-EBUSY);
-	object_remove(&self->object);
-	mailbox_fini(&self->mailbox);
-	free(self);
-	return 0;
-}
-
-static struct mailbox *
-mailbox_of(struct ibv_comp_channel *channel)
-{
-	return &((struct comp_channel *)channel)->mailbox;
-}
-
-/* Once for each arming, whether the device or cq_append() comes first. */
-void
-cq_wake(void *cq)
-{
-	struct cq *self = cq;
-
-	if (__atomic_exchange_n(&self->armed, false, __ATOMIC_ACQ_REL))
-		mailbox_post(mailbox_of(self->pub.channel), &self->wakeup);
-}
-
-int
-cq_notify(struct ibv_cq *cq, int solicited_only)
-{
-	struct cq *self = (struct cq *)cq;
-	struct owner *owner;
-	int ret = object_usable(&self->object);
-
-	if (ret < 0 || !cq->channel)
-		return as_errno(ret);
-	owner = owner_lock(self->owner);
-	__atomic_store_n(&self->armed, true, __ATOMIC_RELEASE);
-	ret = rnic_cq_arm(self->cq, solicited_only && process.info.caps & RNIC_CAP_SOLICITED);
-	owner_unlock(owner);
-	return as_errno(ret);
-}
-
-int
-ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
-{
-	struct letter *letter = mailbox_take(mailbox_of(channel));
-
-	if (!letter)
-		return -1;
-	*cq = &OUTER(letter, struct cq, wakeup)->pub;
-	*cq_context = (*cq)->cq_context;
-	return 0;
-}
-
-void
-ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
-{
-	events_acknowledge(&((struct cq *)cq)->object.unacked, nevents);
-}
 
 static int
 start(struct cq *cq, int cqe)
@@ -124,10 +45,8 @@ ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 	cq->pub = (struct ibv_cq){context, channel, cq_context, .cqe = cqe,
 				  .mutex = PTHREAD_MUTEX_INITIALIZER};
 	cq->wakeup.unacked = &cq->object.unacked;
-	if (channel) {
-		channel->refcnt++;
-		rnic_cq_set_waker(cq->cq, cq_wake, cq);
-	}
+	if (channel)
+		comp_channel_add(cq);
 	object_add(&cq->object, OBJECT_CQ, context);
 	return &cq->pub;
 }
@@ -176,22 +95,28 @@ ibv_resize_cq(struct ibv_cq *cq, int cqe)
 }
 
 static int
+destroy_on_device(struct cq *cq)
+{
+	struct owner *owner;
+	int ret;
+
+	if (cq->object.inherited)
+		return 0;
+	owner = owner_lock(cq->owner);
+	ret = rnic_cq_destroy(cq->cq);
+	owner_unlock(owner);
+	return ret;
+}
+
+static int
 stop(struct cq *cq)
 {
 	PROCESS_LOCKED;
+	int ret = cq->pub.channel ? comp_channel_remove(cq, destroy_on_device)
+				  : destroy_on_device(cq);
 
-	if (!cq->object.inherited) {
-		struct owner *owner = owner_lock(cq->owner);
-		int ret = rnic_cq_destroy(cq->cq);
-
-		owner_unlock(owner);
-		if (ret < 0)
-			return ret;
-	}
-	if (cq->pub.channel) {
-		mailbox_withdraw(mailbox_of(cq->pub.channel), &cq->wakeup);
-		cq->pub.channel->refcnt--;
-	}
+	if (ret < 0)
+		return ret;
 	owner_drop(cq->owner);
 	free(cq->held);
 	object_remove(&cq->object);

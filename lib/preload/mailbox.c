@@ -51,6 +51,17 @@ mailbox_post(struct mailbox *mailbox, struct letter *letter)
 	eventfd_write(mailbox->fd, 1);
 }
 
+bool
+mailbox_has_letters(struct mailbox *mailbox)
+{
+	bool has;
+
+	pthread_mutex_lock(&mailbox->lock);
+	has = !TAILQ_EMPTY(&mailbox->letters);
+	pthread_mutex_unlock(&mailbox->lock);
+	return has;
+}
+
 struct letter *
 mailbox_take(struct mailbox *mailbox)
 {

@@ -30,6 +30,7 @@ void mailbox_fini(struct mailbox *mailbox);
 void mailbox_renew(struct mailbox *mailbox);
 
 void mailbox_post(struct mailbox *mailbox, struct letter *letter);
+bool mailbox_has_letters(struct mailbox *mailbox);
 /* Waits as read() does. Returns NULL with errno set. */
 struct letter *mailbox_take(struct mailbox *mailbox);
 void mailbox_withdraw(struct mailbox *mailbox, struct letter *letter);

@@ -12,9 +12,9 @@ endif
 
 preload_lib = static_library('rnic_preload',
     files('ah.c', 'async.c', 'cm_channel.c', 'cm_connect.c', 'cm_datagram.c', 'cm_endpoint.c',
-          'cm_id.c', 'cm_qp.c', 'context.c', 'cq.c', 'cq_ex.c', 'device_file.c', 'mailbox.c',
-          'memory.c', 'object.c', 'owner.c', 'poll.c', 'post.c', 'process.c', 'qp.c', 'qp_ex.c',
-          'qp_modify.c', 'query.c', 'srq.c', 'unsupported.c', 'window.c'),
+          'cm_id.c', 'cm_qp.c', 'comp_channel.c', 'context.c', 'cq.c', 'cq_ex.c', 'device_file.c',
+          'mailbox.c', 'memory.c', 'object.c', 'owner.c', 'poll.c', 'post.c', 'process.c', 'qp.c',
+          'qp_ex.c', 'qp_modify.c', 'query.c', 'srq.c', 'unsupported.c', 'window.c'),
     include_directories: [public_include, internal_include],
     dependencies: preload_headers,
 )

@@ -3,11 +3,10 @@
 #include "owner.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <linux/membarrier.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/membarrier.h"
 
 #define CACHE_LINE 128
 #define OWNER_SIZE ((sizeof(struct owner) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE)
@@ -31,7 +30,7 @@ owner_create(void)
 		return NULL;
 	*owner = (struct owner){.mutex = PTHREAD_MUTEX_INITIALIZER, .references = 1};
 	pthread_mutex_lock(&all_lock);
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) < 0)
+	if (rnic_membarrier_register(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) < 0)
 		__atomic_store_n(&no_favourites, true, __ATOMIC_RELAXED);
 	LIST_INSERT_HEAD(&all, owner, link);
 	pthread_mutex_unlock(&all_lock);
@@ -73,9 +72,7 @@ unseat_favourite(struct owner *owner)
 	if (!favourite)
 		return;
 	__atomic_store_n(&owner->favourite, 0, __ATOMIC_RELAXED);
-	while (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) < 0 &&
-	       errno == ENOMEM)
-		usleep(NAP_US);
+	rnic_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 	/* Acquire: pairs with owner_unlock(). The favourite's call ends by its own deadline. */
 	while (__atomic_load_n(&owner->inside[favourite % OWNER_SEATS], __ATOMIC_ACQUIRE))
 		usleep(NAP_US);

@@ -4,8 +4,8 @@
  * Each object starts with the structure that the program sees. Internal functions return 0 or a
  * negative errno, and the exported ones turn that into their own convention.
  *
- * Locks, in the order of taking: the process's (every control call, and the event thread), an
- * owner's (every call on a queue), a mailbox's.
+ * Locks, in the order of taking: the process's (every control call, and the event thread), a
+ * completion channel's, an owner's (every call on a queue), a mailbox's.
  */
 
 #ifndef PRELOAD_H
@@ -189,12 +189,14 @@ int window_bind_type1(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *
 /* Without locks. Carries out a bind or a local invalidation. */
 int window_run(struct qp *qp, const struct ibv_send_wr *wr);
 
-/* Completion queues (cq.c, poll.c, cq_ex.c) */
+/* Completion queues (cq.c, comp_channel.c, poll.c, cq_ex.c) */
 
 struct comp_channel {
 	struct ibv_comp_channel pub;
 	struct object object;
 	struct mailbox mailbox;
+	pthread_mutex_t lock; /* keeps `cqs` from changing under a waiter */
+	LIST_HEAD(, cq) cqs;
 };
 
 /* A request that moves no data. An empty WRITE whose id points here stands in for it. */
@@ -219,11 +221,16 @@ struct cq {
 	uint32_t held_first, held_end, held_room;
 	LIST_HEAD(, stand_in) stand_ins;
 	struct letter wakeup;
-	bool armed;
+	LIST_ENTRY(cq) on_channel;
+	bool armed, solicited_only;
 	struct ibv_wc current; /* of an extended poll, which holds `pub.mutex` */
 };
 
 struct ibv_cq_ex *cq_create_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
+/* These three need the process's lock. The CQ leaves its channel only if `destroy` succeeds. */
+void comp_channel_add(struct cq *cq);
+int comp_channel_remove(struct cq *cq, int (*destroy)(struct cq *cq));
+void comp_channels_renew(void);
 int cq_notify(struct ibv_cq *cq, int solicited_only);
 void cq_wake(void *cq);
 int cq_poll(struct ibv_cq *cq, int count, struct ibv_wc *wc);

@@ -48,6 +48,7 @@ leave_device_to_parent(void)
 {
 	process.dev = NULL;
 	objects_inherit();
+	comp_channels_renew();
 	owners_renew();
 	process_unlock();
 }

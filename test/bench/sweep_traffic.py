@@ -62,9 +62,9 @@ def through_verbs(point: Point, depth: int, unit: str) -> Probe:
         if point.verb == "send":
             options += ["-r", 2 * depth * (point.qps if point.srq else 1),
                         "--recv_post_list", point.burst]
-    elif point.verb == "write":
-        # It does not poll while it waits, so a turn may take a whole time slice.
-        count = min(count, 200)
+    elif point.verb != "send" or point.sleep:
+        # An end that does not poll leaves its work to a control thread, which may be far slower.
+        count = min(count, 1000)
     if point.verb in ("send", "write"):
         options += ["-I", inline_limit(point)]
     flags = {"--use-srq": point.srq, "-e": point.sleep, "-R": point.link == "iwarp",
@@ -93,9 +93,10 @@ def peers(point: Point, unit: str) -> dict[str, Probe]:
         options += ["-D", "iov,iov", "-s", ",".join(map(str, pieces))]
     if point.verb in ("read", "atomic"):
         options += ["-O", min(point.depth, 32) if point.mode == "bw" else 1]
-    transports = {"": UCX_TCP} if point.link == "iwarp" else {"": UCX_SHM}
-    if point.link == "shm" and point.size > KIB:
-        transports[", no CMA"] = UCX_SHM_NO_CMA
+    transports = {"": UCX_TCP if point.link == "iwarp" else UCX_SHM_NO_CMA}
+    # Left to itself UCX copies by system call, which can pay only for long messages.
+    if point.link == "shm" and point.size > 4 * KIB:
+        transports[" by CMA"] = UCX_SHM
     settings = [] if point.memory == "rnic" else [f"UCX_ALLOC_PRIO={point.memory},heap"]
     return {test + note: ucx(unit, test, point.size, *options, transports=transport,
                              iterations=messages(point, 60e-9), settings=settings, timeout=TIMEOUT)

@@ -173,6 +173,31 @@ no_wake_up_is_lost(void **state __attribute__((unused)))
 	pair_close(p);
 }
 
+/* As perftest does with events: no poll comes between the arming and the wait. */
+static void
+waiting_alone_brings_the_event_and_keeps_the_order(void **state __attribute__((unused)))
+{
+	struct pair *p = pair_connect(0);
+	struct end *end = &p->end[1];
+	struct ibv_wc wc[3];
+	struct ibv_cq *cq;
+	void *context;
+
+	alarm(PAIR_TIMEOUT_MS / 1000);
+	assert_int_equal(end_recv(end, 1) || end_recv(end, 2) || ibv_req_notify_cq(end->cq, true),
+			 0);
+	assert_int_equal(end_send(&p->end[0], 0, 0) || end_send(&p->end[0], 0, IBV_SEND_SOLICITED),
+			 0);
+	assert_int_equal(ibv_get_cq_event(end->channel, &cq, &context), 0);
+	ibv_ack_cq_events(cq, 1);
+	assert_int_equal(ibv_poll_cq(cq, 3, wc), 2);
+	assert_true(wc[0].wr_id == 1 && wc[1].wr_id == 2);
+	assert_int_equal(poll(&(struct pollfd){end->channel->fd, POLLIN}, 1, 0), 0);
+	assert_int_equal(ibv_destroy_cq(cq), EBUSY);
+	alarm(0);
+	pair_close(p);
+}
+
 struct crowd {
 	struct pair *pair;
 	unsigned int next, completed;
@@ -329,6 +354,7 @@ main(void)
 		cmocka_unit_test(a_qp_in_error_flushes_what_is_posted_later),
 		cmocka_unit_test(a_broken_key_is_an_event_at_the_target),
 		cmocka_unit_test(no_wake_up_is_lost),
+		cmocka_unit_test(waiting_alone_brings_the_event_and_keeps_the_order),
 		cmocka_unit_test(threads_may_share_a_qp_and_a_cq),
 		cmocka_unit_test(both_processes_work_after_a_fork),
 		cmocka_unit_test(affinity_and_signals_are_left_alone),
