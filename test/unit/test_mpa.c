@@ -52,7 +52,7 @@ fpdus_are_padded_and_checked(void **state)
 		fpdu[covered - 1] ^= 1;
 		assert_false(mpa_fpdu_intact(fpdu));
 	}
-	assert_int_equal(mpa_fpdu_size(MPA_MAX_ULPDU), MPA_MAX_FPDU);
+	assert_int_equal(mpa_fpdu_size(UINT16_MAX), MPA_MAX_FPDU);
 }
 
 static void
