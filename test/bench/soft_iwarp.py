@@ -25,6 +25,8 @@ def stream_row(operation: str, name: str, unit: str, size: int, times: float) ->
 ROWS = [
     *(stream_row(operation, "64", RATE, 64, 5) for operation in UCX_TESTS),
     *(stream_row(operation, "64k", BANDWIDTH, 64 * KIB, 2) for operation in UCX_TESTS),
+    Row("iwarp.single_posts", RATE, perf(RATE, "send_bw", 64, "--burst", 1, *LINK),
+        over_tcp(RATE, UCX_TESTS["send"], 64), at_least(5)),
     Row("iwarp.latency", "ns", perf("ns", "send_lat", 8, *LINK),
         over_tcp("ns", ["tag_lat", "ucp_am_lat"], 8), None, less_is_better=True),
     Row("iwarp.busy_qps", RATE, perf(RATE, "send_bw", 64, "--qps", 1024, *SAME_BURSTS),
