@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Connects a round's QPs, one after another: by address where that is possible, and otherwise
+ * Connects a round's QPs: by address where that is possible, and otherwise
  * from endpoints that go over the channel.
  */
 
@@ -12,6 +12,8 @@
 #include "round.h"
 
 #define GLANCE_MS 100
+/* Connections under way. One at a time, most of the time goes on waking threads. */
+#define AT_ONCE 32U
 
 static int
 connect_endpoint(struct perf_round *round, struct perf_flow *flow, enum rnic_qp_type type,
@@ -32,12 +34,18 @@ connect_endpoint(struct perf_round *round, struct perf_flow *flow, enum rnic_qp_
 	return PERF_CALL(rnic_connect_endpoint(flow->qp, &endpoint, param));
 }
 
-/* Takes the request whose private data is `key`, and rejects those of anyone else. */
+/* Each is known by a key in its private data: `first_key` plus its index. */
+struct batch {
+	struct perf_flow *flows;
+	uint32_t count;
+	uint64_t first_key;
+};
+
+/* Takes the request of any QP of the batch that is still idle, and rejects anyone else's. */
 static int
-accept_request(struct perf_end *end, struct rnic_qp *qp, uint64_t key,
-	       const struct rnic_conn_param *param)
+accept_request(struct perf_end *end, const struct batch *batch, const struct rnic_conn_param *param)
 {
-	uint64_t deadline = rnic_deadline_ms(end->channel.timeout_ms);
+	uint64_t deadline = rnic_deadline_ms(end->channel.timeout_ms), key;
 	struct rnic_event event;
 
 	while (rnic_now_ns() < deadline) {
@@ -50,9 +58,11 @@ accept_request(struct perf_end *end, struct rnic_qp *qp, uint64_t key,
 		}
 		if (PERF_CALL(result) < 0)
 			return -1;
-		if (event.private_data_len >= sizeof(key) &&
-		    memcmp(event.private_data, &key, sizeof(key)) == 0)
-			return PERF_CALL(rnic_accept(event.request, qp, param));
+		memcpy(&key, event.private_data, sizeof(key));
+		key = le64toh(key) - batch->first_key;
+		if (event.private_data_len >= sizeof(key) && key < batch->count &&
+		    rnic_qp_state(batch->flows[key].qp) == RNIC_QP_IDLE)
+			return PERF_CALL(rnic_accept(event.request, batch->flows[key].qp, param));
 		rnic_reject(event.request, NULL, 0);
 	}
 	return perf_channel_silent(&end->channel);
@@ -77,23 +87,53 @@ await_connection(struct perf_end *end, struct rnic_qp *qp)
 }
 
 static int
-connect_address(struct perf_round *round, struct rnic_qp *qp, uint64_t number,
-		struct rnic_conn_param param)
+connect_addresses(struct perf_end *end, const struct batch *batch, struct rnic_conn_param param)
 {
-	struct perf_end *end = round->end;
-	const struct perf_offer *server =
-		end->role == APP_SERVER ? &round->offer : &round->peer_offer;
-	uint64_t key = htole64(server->token + number);
-	int result;
+	uint64_t key;
 
-	if (end->role == APP_SERVER) {
-		result = accept_request(end, qp, key, &param);
-	} else {
+	if (end->role == APP_CLIENT) {
 		param.private_data = &key;
 		param.private_data_len = sizeof(key);
-		result = PERF_CALL(rnic_connect(qp, end->address, &param));
 	}
-	return result < 0 ? -1 : await_connection(end, qp);
+	for (uint32_t i = 0; i < batch->count; i++) {
+		key = htole64(batch->first_key + i);
+		if ((end->role == APP_SERVER ? accept_request(end, batch, &param)
+					     : PERF_CALL(rnic_connect(batch->flows[i].qp,
+								      end->address, &param))) < 0)
+			return -1;
+	}
+	for (uint32_t i = 0; i < batch->count; i++) {
+		if (await_connection(end, batch->flows[i].qp) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+connect_lane(struct perf_round *round, struct perf_lane *lane, const struct rnic_conn_param *param)
+{
+	const union perf_config *config = &round->config;
+	const struct perf_offer *server =
+		round->end->role == APP_SERVER ? &round->offer : &round->peer_offer;
+	uint64_t first_key = server->token + (uint64_t)(lane - round->lanes) * round->qps_per_lane;
+
+	for (uint32_t i = 0, count; i < round->qps_per_lane; i += count) {
+		enum rnic_qp_type type = i < config->qps ? config->type : RNIC_QP_RC;
+		bool by_endpoint = config->oob || type != RNIC_QP_RC;
+		int result;
+
+		count = by_endpoint ? 1 : RTE_MIN(round->qps_per_lane - i, AT_ONCE);
+		result = by_endpoint ? connect_endpoint(round, &lane->flows[i], type, param)
+				     : connect_addresses(round->end,
+							 &(struct batch){&lane->flows[i], count,
+									 first_key + i},
+							 *param);
+		if (result < 0)
+			return -1;
+		if (app_interrupted())
+			return PERF_FAIL("interrupted");
+	}
+	return 0;
 }
 
 static int
@@ -126,7 +166,6 @@ perf_round_connect(struct perf_round *round)
 	const union perf_config *config = &round->config;
 	struct rnic_conn_param param = rnic_conn_defaults();
 	struct perf_end *end = round->end;
-	uint64_t number = 0;
 
 	if (swap_offers(round) < 0)
 		return -1;
@@ -136,17 +175,8 @@ perf_round_connect(struct perf_round *round)
 		RTE_MIN(round->peer_offer.responder_depth, (uint64_t)end->info.max_initiator_depth);
 
 	for (struct perf_lane *lane = round->lanes; lane < round->lanes + config->threads; lane++) {
-		for (uint32_t i = 0; i < round->qps_per_lane; i++) {
-			enum rnic_qp_type type = i < config->qps ? config->type : RNIC_QP_RC;
-			int result =
-				config->oob || type != RNIC_QP_RC
-					? connect_endpoint(round, &lane->flows[i], type, &param)
-					: connect_address(round, lane->flows[i].qp, number++,
-							  param);
-
-			if (result < 0 || app_interrupted())
-				return PERF_FAIL("interrupted");
-		}
+		if (connect_lane(round, lane, &param) < 0)
+			return -1;
 		lane->peer_offset = round->peer_offer.addr - round->offer.addr;
 		lane->peer_rkey = round->peer_offer.rkey;
 		perf_requests_init(lane);

@@ -158,8 +158,12 @@ serve(struct perf_end *end)
 			return PERF_FAIL("the peer sent a message out of turn");
 		if (message.config.oob != is_out_of_band(end))
 			return PERF_FAIL("only one end connects out of band; give both --oob");
-		if (check_wishes(end->options, &message.config) < 0 || await_link(end) < 0 ||
-		    perf_config_check_device(&message.config, &end->info) < 0 ||
+		if (check_wishes(end->options, &message.config) < 0 || await_link(end) < 0)
+			return -1;
+		/* The client knows only its own device, and the ends need not agree on this. */
+		message.config.inline_size =
+			RTE_MIN(message.config.inline_size, (uint64_t)end->info.max_inline);
+		if (perf_config_check_device(&message.config, &end->info) < 0 ||
 		    perf_round_run(end, &message.config) < 0)
 			return -1;
 	}

@@ -37,23 +37,9 @@ await_server(struct perf_end *client)
 	return app_interrupted() ? -1 : APP_FAIL("%s", perf_error.text);
 }
 
-/* By which the client tells the server's process that it has closed its device. */
-static sigset_t
-release_signal(void)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGUSR1);
-	return set;
-}
-
 static void __attribute__((noreturn))
 be_server_process(struct app_setup *setup, struct perf_end *server, pid_t parent)
 {
-	const sigset_t release = release_signal();
-	int result;
-
 	/* The client tells it when to stop, and takes it along if it is killed. */
 	signal(SIGINT, SIG_IGN);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -61,21 +47,15 @@ be_server_process(struct app_setup *setup, struct perf_end *server, pid_t parent
 		_exit(EXIT_FAILURE);
 	/* The client gives the same warnings, such as that there are no hugepages. */
 	rte_log_set_level_pattern("rnic", RTE_LOG_ERR);
-	result = open_and_run(setup, server);
-	/* When one end of a memif link exits, DPDK unmaps the other's rings, polled or not. */
-	while (sigwaitinfo(&release, NULL) < 0)
-		continue;
-	exit(result < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+	exit(open_and_run(setup, server) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static int
 run_as_processes(struct app_setup *setup, struct perf_end *server, struct perf_end *client)
 {
-	const sigset_t release = release_signal();
 	pid_t parent = getpid(), child;
 	int result, status = 0;
 
-	sigprocmask(SIG_BLOCK, &release, NULL);
 	child = fork();
 	if (child < 0)
 		return APP_FAIL("cannot start the server's process: %s", strerror(errno));
@@ -85,7 +65,8 @@ run_as_processes(struct app_setup *setup, struct perf_end *server, struct perf_e
 
 	result = await_server(client) < 0 ? -1 : open_and_run(setup, client);
 	/* After a failure it may be stuck or stopped, and it holds nothing that outlives it. */
-	kill(child, result < 0 ? SIGKILL : SIGUSR1);
+	if (result < 0)
+		kill(child, SIGKILL);
 	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
 		continue;
 	if (result == 0 && WIFSIGNALED(status))

@@ -153,7 +153,7 @@ def draw(rng: Random, kind: Point) -> Point:
             kind.type == "rc" or (kind.type == "ud" and not streams))):
         point = replace(point, llqp=True)
     else:
-        many = maybe(0.35, api or (streams and kind.link == "shm"))
+        many = maybe(0.3, api or (streams and kind.link == "shm"))
         point = replace(
             point, qps=log_uniform(rng, 2, MAX_QPS if api else 1000) if many else 1,
             sge=log_uniform(rng, 2, MAX_SGE) if maybe(0.2, api and kind.verb != "atomic") else 1,

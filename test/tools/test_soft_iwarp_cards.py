@@ -23,7 +23,7 @@ def exchange(start, run):
         peer = "192.0.2.254" if listener == "soft" else "127." + address.partition(".")[2]
         client = run(*perf("card" if listener == "soft" else "soft"), "--connect", f"{peer}:{port}",
                      "--size", size, "--iters", iters, "--depth", 16, "--bidirectional",
-                     "--inline", 48, "--verify", "--json")
+                     "--verify", "--json")
         server.wait()
         report = json.loads(client.stdout)
         assert report["verified"] and report["messages"] == 2 * iters
