@@ -53,7 +53,30 @@ IRDMA_DEVIATIONS = (
 
 IRDMA_IWARP = frozenset("rc read cq_wakeup solicited connect ipv6".split())
 
+# Its sources are Linux 6.1's.
 IRDMA_IWARP_DEVIATIONS = (
+    Deviation("connect.private_data connect.reject_data", "private_data_len is 4, not 0",
+              "The kernel counts the read depths of MPA revision 2 as private data "
+              "(`hw/irdma/cm.c`, `irdma_parse_mpa`)."),
+    Deviation("connect.listener_destroyed", "got the event rejected, not established",
+              "A listener that ends resets the requests that it has reported (`hw/irdma/cm.c`, "
+              "`irdma_dec_refcnt_listen`)."),
+    Deviation("connect.timeout connect.*_abandoned", "time ran out waiting for a receive",
+              "A QP that is still connecting is not flushed (`hw/irdma/cm.c`, "
+              "`irdma_cm_disconn_true`).", is_race=True, hangs=True),
+    Deviation("depth.connector_reads depth.unequal depth.lowered", r"initiator_depth is \d+, not",
+              "The kernel does not report the depths that the peer asked for (`hw/irdma/cm.c`, "
+              "`irdma_send_cm_event`).", is_race=True),
+    Deviation("local_key.*", r"got \(\w+ 1, remote access error\)|RNIC_EVENT_QP_ERROR",
+              "A bad local key gets the status of the Terminate that it causes (`hw/irdma/ctrl.c`, "
+              "`irdma_bld_terminate_hdr`).", is_race=True),
+    Deviation("memory.dereg_in_flight", "time ran out waiting for a send queue|RNIC_EVENT_QP_ERROR",
+              "What is posted after the flush is flushed only once the application has set the "
+              "error state (`providers/irdma/uverbs.c`, `irdma_upost_send`).",
+              is_race=True, hangs=True),
+    Deviation("error.* remote_key.* random.program", "RNIC_EVENT_QP_ERROR|event.type is 4, not 5",
+              "A Terminate raises no event if the connection has closed by the time that the kernel "
+              "deals with it (`hw/irdma/cm.c`, `irdma_cm_disconn_true`).", is_race=True),
 )
 
 IW_CXGB4 = frozenset("rc read write_imm cq_wakeup solicited connect ipv6".split())

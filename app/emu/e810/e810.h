@@ -61,7 +61,6 @@ struct e810_frame {
 /* What goes with the CQP. */
 struct e810_rdma {
 	struct pe pe;
-	struct intel *card;
 	struct e810_ws_node ws_nodes[E810_WS_NODES];
 	struct e810_ah ahs[PE_AHS];
 	struct eng_roce_wire wire;

@@ -96,7 +96,7 @@ manage_ah(struct pe *pe, struct pe_command *command)
 static bool
 is_scheduled(struct pe_qp *qp)
 {
-	struct intel *card = e810_rdma_of(qp->pe)->card;
+	struct intel *card = intel_of(qp->pe);
 	uint32_t handle = roce_qp(qp)->qs_handle;
 	const struct e810_ws_node *leaf = e810_ws_leaf(card, handle);
 
@@ -111,7 +111,7 @@ is_scheduled(struct pe_qp *qp)
 static bool
 may_send(struct pe_qp *qp)
 {
-	struct intel *card = e810_rdma_of(qp->pe)->card;
+	struct intel *card = intel_of(qp->pe);
 	const uint8_t *vsi;
 
 	if (!is_scheduled(qp))
@@ -290,7 +290,7 @@ static void
 send_frame(struct eng_roce_wire *wire, void *bytes, size_t length)
 {
 	struct e810_rdma *rdma = container_of(wire, struct e810_rdma, wire);
-	struct intel *card = rdma->card;
+	struct intel *card = intel_of(&rdma->pe);
 	struct rnic_ib_packet packet;
 	struct e810_frame *frame;
 
@@ -345,7 +345,7 @@ bool
 e810_run_rdma(struct pe *pe)
 {
 	struct e810_rdma *rdma = e810_rdma_of(pe);
-	struct rnic_loop *loop = emu_loop(rdma->card->dev);
+	struct rnic_loop *loop = emu_loop(pe->dev);
 	struct e810_frame *frame;
 	bool busy;
 
@@ -412,7 +412,6 @@ e810_start_rdma(struct intel *card)
 {
 	struct e810_rdma *rdma = emu_alloc(card->dev, sizeof(*rdma));
 
-	rdma->card = card;
 	rdma->wake.expired = wake;
 	STAILQ_INIT(&rdma->looped);
 	pe_init(&rdma->pe, card->dev, &card->injector, &generation_2);

@@ -4,8 +4,7 @@
 
 #include "e810.h"
 
-#define BYTE_OF(field) (IRDMA_FIRST_BIT(field) / CHAR_BIT)
-#define GROUP_BIT      1
+#define GROUP_BIT 1
 
 enum ice_aq_err
 e810_get_switch_config(struct intel *card, struct intel_command *command)
@@ -96,7 +95,7 @@ find_vsi(struct intel *card, const struct intel_command *command, unsigned int *
 enum ice_aq_err
 e810_update_vsi(struct intel *card, struct intel_command *command)
 {
-	/* Those that the model acts on: a flag, the section's first field, and the next's. */
+	/* Those that the model acts on. */
 	static const uint32_t sections[][3] = {
 		{ICE_VSI_PROP_VLAN_VALID, ICE_VSI_INNER_VLAN_EMODE, ICE_VSI_INGRESS_TABLE},
 		{ICE_VSI_PROP_RXQ_MAP_VALID, ICE_VSI_MAPPING_FLAGS, ICE_VSI_Q_OPT_RSS},
@@ -109,12 +108,7 @@ e810_update_vsi(struct intel *card, struct intel_command *command)
 	if (!find_vsi(card, command, &index))
 		return ICE_AQ_RC_ENOENT;
 	memcpy(properties, e810_chip(card)->vsis[index].properties, sizeof(properties));
-	for (size_t i = 0; i < RTE_DIM(sections); i++) {
-		size_t at = BYTE_OF(sections[i][1]);
-
-		if (irdma_get(command->buffer, sections[i][0]))
-			memcpy(properties + at, command->buffer + at, BYTE_OF(sections[i][2]) - at);
-	}
+	intel_update_sections(properties, command->buffer, sections, RTE_DIM(sections));
 	status = check_vsi(card, properties);
 	if (status == ICE_AQ_RC_OK)
 		memcpy(e810_chip(card)->vsis[index].properties, properties, sizeof(properties));

@@ -33,7 +33,7 @@ add_node(struct e810_rdma *rdma, uint32_t id, struct pe_command *command)
 		return PE_REFUSE(&rdma->pe,
 				 "work scheduler node %u cannot have node %u as its parent", id,
 				 node.parent);
-	if (e810_vsi(rdma->card, node.vsi) == NULL)
+	if (e810_vsi(intel_of(&rdma->pe), node.vsi) == NULL)
 		return PE_REFUSE(&rdma->pe,
 				 "work scheduler node %u names VSI %u, which does not exist", id,
 				 node.vsi);

@@ -7,6 +7,8 @@
 #define LOCK_MS    3000
 #define FLASH_SIZE 0x10000
 
+#define BYTE_OF(field) (IRDMA_FIRST_BIT(field) / CHAR_BIT)
+
 enum ice_aq_err
 intel_agree(struct intel *card __rte_unused, struct intel_command *command __rte_unused)
 {
@@ -98,6 +100,18 @@ intel_set_mac_config(struct intel *card, struct intel_command *command)
 				    size);
 	card->board.max_frame = size;
 	return ICE_AQ_RC_OK;
+}
+
+void
+intel_update_sections(uint8_t *vsi, const uint8_t *update, const uint32_t (*sections)[3],
+		      size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		size_t at = BYTE_OF(sections[i][1]);
+
+		if (irdma_get(update, sections[i][0]))
+			memcpy(vsi + at, update + at, BYTE_OF(sections[i][2]) - at);
+	}
 }
 
 bool

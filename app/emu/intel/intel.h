@@ -207,6 +207,10 @@ enum ice_aq_err intel_list_caps(struct intel *card, struct intel_command *comman
 				const uint32_t (*caps)[3], size_t count);
 enum ice_aq_err intel_read_flash(struct intel *card, struct intel_command *command, uint32_t offset,
 				 uint32_t length, uint16_t (*word)(uint32_t index));
+/* Copies the sections of a VSI that are marked. Each is its mark, its first field and the next's.
+ */
+void intel_update_sections(uint8_t *vsi, const uint8_t *update, const uint32_t (*sections)[3],
+			   size_t count);
 bool intel_has_link(const struct intel *card);
 /* Sets `cable_out` or `board.link_disabled`, and tells the driver what that does to the link. */
 void intel_change_link(struct intel *card, bool *obstacle, bool present);

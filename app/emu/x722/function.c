@@ -19,8 +19,6 @@
 #define SR_CHECKSUM_WORD 0x3f
 #define SR_CHECKSUM_BASE 0xbaba
 
-#define BYTE_OF(field) (IRDMA_FIRST_BIT(field) / CHAR_BIT)
-
 static enum ice_aq_err
 get_version(struct intel *card __rte_unused, struct intel_command *command)
 {
@@ -165,10 +163,10 @@ static enum ice_aq_err
 update_vsi(struct intel *card, struct intel_command *command)
 {
 	static const uint32_t sections[][3] = {
-		{I40E_VSI_PROP_VLAN_VALID, BYTE_OF(I40E_VSI_PVLAN_MODE), 1},
-		{I40E_VSI_PROP_QUEUE_MAP_VALID, BYTE_OF(I40E_VSI_QUE_MAP_NONCONTIG),
-		 BYTE_OF(I40E_VSI_QUE_OPT_TCP_ENA) - BYTE_OF(I40E_VSI_QUE_MAP_NONCONTIG)},
-		{I40E_VSI_PROP_QUEUE_OPT_VALID, BYTE_OF(I40E_VSI_QUE_OPT_TCP_ENA), 1},
+		{I40E_VSI_PROP_VLAN_VALID, I40E_VSI_PVLAN_MODE, I40E_VSI_INGRESS_TABLE},
+		{I40E_VSI_PROP_QUEUE_MAP_VALID, I40E_VSI_QUE_MAP_NONCONTIG,
+		 I40E_VSI_QUE_OPT_TCP_ENA},
+		{I40E_VSI_PROP_QUEUE_OPT_VALID, I40E_VSI_QUE_OPT_TCP_ENA, I40E_VSI_UP_ENABLE_BITS},
 	};
 
 	if (!names_vsi(card, command, I40E_AQC_SEID))
@@ -176,10 +174,7 @@ update_vsi(struct intel *card, struct intel_command *command)
 	if (irdma_get(command->buffer, I40E_VSI_PROP_QUEUE_MAP_VALID) &&
 	    irdma_get(command->buffer, I40E_VSI_FIRST_QUEUE) >= INTEL_QUEUES)
 		return INTEL_REFUSE(card, EINVAL, "UPDATE_VSI names a queue that does not exist");
-	for (size_t i = 0; i < RTE_DIM(sections); i++)
-		if (irdma_get(command->buffer, sections[i][0]))
-			memcpy(x722_chip(card)->vsi + sections[i][1],
-			       command->buffer + sections[i][1], sections[i][2]);
+	intel_update_sections(x722_chip(card)->vsi, command->buffer, sections, RTE_DIM(sections));
 	return ICE_AQ_RC_OK;
 }
 

@@ -65,10 +65,12 @@ enum i40e_adminq_opc {
 #define I40E_VSI_PROP_QUEUE_OPT_VALID IRDMA_BIT(0, 7)
 #define I40E_VSI_PVLAN_MODE           IRDMA_BITS(12, 1, 0)
 #define I40E_VSI_PVLAN_EMOD           IRDMA_BITS(12, 4, 3)
+#define I40E_VSI_INGRESS_TABLE        IRDMA_U32(16)
 #define I40E_VSI_QUE_MAP_NONCONTIG    IRDMA_BIT(28, 0)
 #define I40E_VSI_FIRST_QUEUE          IRDMA_BITS(30, 10, 0)
 #define I40E_VSI_TC0_QUEUES           IRDMA_BITS(62, 11, 9) /* log2 */
 #define I40E_VSI_QUE_OPT_TCP_ENA      IRDMA_BIT(78, 4)      /* TCP goes past the protocol engine */
+#define I40E_VSI_UP_ENABLE_BITS       IRDMA_U8(82)
 #define I40E_VSI_QS_HANDLE(tc)        IRDMA_U16(96 + 2 * (tc))
 #define I40E_VSI_PVLAN_MODE_ALL       3
 #define I40E_VSI_PVLAN_EMOD_NOTHING   3 /* tags are not stripped */
