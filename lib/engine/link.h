@@ -144,11 +144,15 @@ eng_place(void *to, const void *from, size_t length)
 
 /* Past this many bytes, a message would only push its own start out of the caches. */
 #define ENG_CACHED_BYTES (8U << 20)
-/* Pieces from this length on are worth eng_stream()'s fence. */
-#define ENG_MIN_STREAM (2U << 10)
+/* Of such a message, pieces from this length on are worth the fence. */
+#define ENG_MIN_STREAM (8U << 10)
 
-/* As memcpy(), but on x86 the stores go past the caches. `length` is at least a cache line. */
+/*
+ * As memcpy(), but on x86 the stores go past the caches. `length` is at least a cache line. A
+ * release does not order such stores, so eng_stream_fence() must come before they are announced.
+ */
 void eng_stream(void *to, const void *from, size_t length);
+void eng_stream_fence(void);
 
 /* Carries out an atomic request on `word`, and returns the old value. */
 static inline uint64_t

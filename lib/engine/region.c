@@ -90,10 +90,16 @@ eng_stream(void *to, const void *from, size_t length)
 	for (; done + RTE_CACHE_LINE_SIZE <= length; done += RTE_CACHE_LINE_SIZE)
 		for (size_t i = done; i < done + RTE_CACHE_LINE_SIZE; i += sizeof(__m128i))
 			_mm_stream_si128(RTE_PTR_ADD(to, i), _mm_loadu_si128(RTE_PTR_ADD(from, i)));
-	/* A release does not order such stores before the later one that announces them. */
-	_mm_sfence();
 #endif
 	memcpy(RTE_PTR_ADD(to, done), RTE_PTR_ADD(from, done), length - done);
+}
+
+void
+eng_stream_fence(void)
+{
+#ifdef __SSE2__
+	_mm_sfence();
+#endif
 }
 
 static enum eng_fault
@@ -160,10 +166,12 @@ eng_sges_copy(const struct eng_qp *qp, const struct rnic_sge *sges, unsigned int
 		fault = find_local(qp, sge->lkey, addr, sge->length, access, &region);
 		if (fault)
 			return fault;
-		if (unlikely(streams) && piece >= ENG_MIN_STREAM)
+		if (unlikely(streams) && piece >= ENG_MIN_STREAM) {
 			eng_stream((void *)(uintptr_t)(addr + offset), at, piece);
-		else
+			eng_stream_fence();
+		} else {
 			fault = copy(qp, region, addr + offset, at, piece, access != 0);
+		}
 		if (fault)
 			return fault;
 		at += piece;

@@ -223,6 +223,7 @@ a_message_may_have_2_gib(void **state __rte_unused)
 	struct rnic_wr send = {.opcode = RNIC_OP_SEND, .flags = RNIC_WR_SIGNALED};
 	const struct rnic_mr *mrs[2];
 	uint8_t *bytes[2];
+	struct rnic_wc wc;
 
 	open_both(HEAP, RNIC_QP_RC);
 	ends_connect(&a, &b);
@@ -237,7 +238,14 @@ a_message_may_have_2_gib(void **state __rte_unused)
 	rnic_recv_wr_set_list(&recv, lists[1], 16);
 	assert_int_equal(rnic_recv_burst(b.qp, &recv, 1), 1);
 	post(&a, &send);
-	assert_int_equal(expect(&b, RNIC_STATUS_OK).length, 1U << 31);
+	/* One thread drives both ends: on a busy machine, two would take turns very slowly. */
+	for (uint64_t deadline = rnic_deadline_ms(4 * PATIENCE_MS);
+	     !rnic_poll_burst(b.cq, &wc, 1);) {
+		rnic_poll_burst(a.cq, &wc, 0);
+		assert_true(rnic_now_ns() < deadline);
+	}
+	assert_int_equal(wc.status, RNIC_STATUS_OK);
+	assert_int_equal(wc.length, 1U << 31);
 	expect(&a, RNIC_STATUS_OK);
 	assert_int_equal(bytes[1][piece - 1], 7);
 	for (int i = 0; i < 2; i++) {

@@ -99,7 +99,7 @@ shm_long_piece(const struct rnic_wr *wr, uint32_t offset, uint32_t length)
 {
 	struct rnic_sge bytes;
 
-	if (length < ENG_MIN_STREAM)
+	if (length <= SHM_MAX_SHORT)
 		return NULL;
 	bytes = shm_bytes_from(wr, offset);
 	return bytes.length >= length ? bytes.addr : NULL;

@@ -18,10 +18,12 @@ write_piece(struct eng_qp *qp, const struct rnic_wr *wr, uint32_t offset, uint8_
 	const void *bytes = offset >= ENG_CACHED_BYTES ? shm_long_piece(wr, offset, body) : NULL;
 	enum eng_fault fault = eng_sq_gather(qp, wr, offset + body, tail, tail_size);
 
-	if (!fault && bytes)
+	if (!fault && bytes) {
 		eng_stream(to, bytes, body);
-	else if (!fault)
+		eng_stream_fence();
+	} else if (!fault) {
 		fault = eng_sq_gather(qp, wr, offset, to, body);
+	}
 	/* Release: the body lands before the tail. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	if (!fault)

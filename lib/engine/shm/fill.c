@@ -20,20 +20,25 @@ enum lap {
 };
 
 static void
-copy(void *to, const void *from, uint32_t length, bool streams)
+copy(struct shm_end *end, void *to, const void *from, uint32_t length, bool streams)
 {
-	if (streams)
+	if (streams) {
+		/* The last line has the next header, so it goes through the cache. */
+		shm_claim_line(RTE_PTR_ADD(to, length));
 		eng_stream(to, from, length);
-	else
-		memcpy(to, from, length);
+		end->unfenced = true;
+		return;
+	}
+	for (uint32_t offset = 0; offset <= RTE_MIN(length, SHM_MAX_LINES * SHM_LINE);
+	     offset += SHM_LINE)
+		shm_claim_line(RTE_PTR_ADD(to, offset));
+	memcpy(to, from, length);
 }
 
-/* The reader's share is not timed, and is dearer from memory. So streaming must win clearly. */
 static bool
 streaming_won(const struct shm_trial *trial)
 {
-	return (uint64_t)trial->ns[1] * trial->bytes[0] * 5 <
-	       (uint64_t)trial->ns[0] * trial->bytes[1] * 4;
+	return (uint64_t)trial->ns[1] * trial->bytes[0] < (uint64_t)trial->ns[0] * trial->bytes[1];
 }
 
 void
@@ -45,13 +50,13 @@ shm_fill(struct shm_end *end, void *to, const void *from, uint32_t length)
 	uint64_t start;
 
 	if (likely(lap >= TRIAL_LAPS)) {
-		copy(to, from, length, streaming_won(trial));
+		copy(end, to, from, length, streaming_won(trial));
 	} else if (lap == CACHED_WARM_UP || lap == STREAMED_WARM_UP) {
 		trial->ns[streams] = trial->bytes[streams] = 0;
-		copy(to, from, length, streams);
+		copy(end, to, from, length, streams);
 	} else {
 		start = rnic_now_ns();
-		copy(to, from, length, streams);
+		copy(end, to, from, length, streams);
 		/* The stores must have left the core when the clock is read. */
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 		trial->ns[streams] += (uint32_t)(rnic_now_ns() - start);

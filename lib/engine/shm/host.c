@@ -2,14 +2,13 @@
  * A device on the shm link: its address, its listening sockets, and errands from the data path.
  */
 
-#include <linux/membarrier.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/membarrier.h"
 #include "internal.h"
 
 #define ENTRIES_PER_TURN 64
@@ -39,7 +38,7 @@ shm_endpoint_lid(const struct rnic_endpoint *endpoint)
 void
 shm_barrier_everywhere(void)
 {
-	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0);
+	rnic_membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
 }
 
 static void
@@ -209,7 +208,7 @@ open_host(struct shm_host *host)
 {
 	int ret, fd;
 
-	if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0) < 0)
+	if (rnic_membarrier_register(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) < 0)
 		return RNIC_FAIL(errno, "the shm link needs membarrier(2), of Linux 4.16: %m");
 	host->shareable = calloc(SHM_MAX_WINDOWS, sizeof(*host->shareable));
 	if (!host->shareable)

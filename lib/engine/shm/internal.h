@@ -77,6 +77,7 @@ struct shm_end {
 	uint64_t offer; /* the tag of a region that an errand is to grant, or 0 */
 	uint32_t id;
 	uint32_t peer_qp;
+	bool unfenced; /* stores have gone past the caches */
 	struct shm_trial trial;
 };
 
@@ -116,6 +117,7 @@ struct shm_tx {
 	uint64_t *unpublished;
 	uint64_t first_header;
 	uint32_t batch_start;
+	bool lone; /* it is one record, and a reply */
 
 	uint64_t destination; /* UD: the QP number, and above that the LID */
 	uint32_t patrol_acked, trim_position;
@@ -231,8 +233,18 @@ bool shm_tx_poll(struct shm_tx *tx);
 
 /* fill.c */
 
-/* Copies at least ENG_MIN_STREAM bytes into the record at the end's position. */
+/* Copies more than SHM_MAX_SHORT bytes into the record at the end's position. */
 void shm_fill(struct shm_end *end, void *to, const void *from, uint32_t length);
+
+/* Comes before the release that announces what shm_fill() has copied. */
+static inline void
+shm_fill_finish(struct shm_end *end)
+{
+	if (unlikely(end->unfenced)) {
+		eng_stream_fence();
+		end->unfenced = false;
+	}
+}
 
 /* post.c */
 
@@ -386,25 +398,6 @@ shm_tx_watch(struct shm_tx *tx)
 {
 	if (!tx->task.next)
 		shm_task_start(tx->end.conn->worker, &tx->task);
-}
-
-/* Publishes a batch of records, from `start` to `position`. `first` is at `start`. */
-static __rte_always_inline void
-shm_publish(struct shm_tx *tx, uint64_t *first, uint64_t header, uint32_t start, uint32_t position)
-{
-	const struct shm_end *end = &tx->end;
-	uint64_t *next = shm_record_at(end, position);
-	uint32_t lines = RTE_MIN((start % SHM_LINE + position - start) / SHM_LINE, SHM_MAX_LINES);
-
-	if (next != tx->zeroed)
-		SHM_STORE(*next, 0);
-	tx->zeroed = NULL;
-	/* Release: whoever sees the header sees the whole batch, and the zero behind it. */
-	SHM_RELEASE(*first, header | shm_header(0, lines << SHM_LINES_SHIFT, 0, 0));
-	/* Keeps that store before this load; who parks a lane calls shm_barrier_everywhere(). */
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (unlikely(SHM_LOAD(end->lane->parked)))
-		shm_ring_responder(end);
 }
 
 /* The window with this key, or NULL. It stays mapped while the caller is in the data path. */

@@ -43,6 +43,12 @@ enum shm_kind {
 	SHM_REQUEST,        /* plus enum rnic_opcode: struct shm_request, then the payload */
 };
 
+/*
+ * Added to a kind. The record is a whole batch, and the next starts a cache line. A conversation
+ * goes this way, so that a short message crosses in one line and is handed over at once.
+ */
+#define SHM_LONE 0x80U
+
 enum shm_record_flag {
 	SHM_SOLICITED = 1 << 0,
 	SHM_BY_REFERENCE = 1 << 1, /* the payload is a struct shm_reference */

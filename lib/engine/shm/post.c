@@ -2,10 +2,9 @@
  * The requester's burst loops (run.h) that write short records.
  */
 
+#include "batch.h"
 #include "run.h"
 
-/* A few round trips between distant cores. */
-#define PATIENCE_POLLS   256
 #define MAX_QUEUED_BURST 64
 
 /* The records that a loop writes. */
@@ -220,29 +219,9 @@ claim_lines(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count, c
 		      shm_is_shareable(tx->end.channel->host, wr->sge.lkey);
 	uint32_t payload = (refers ? sizeof(struct shm_reference) : wr->sge.length) +
 			   (loop == BARE_SENDS ? 0 : sizeof(struct shm_request));
-	uint32_t bytes = RTE_MIN(count * shm_short_size(payload), SHM_MAX_LINES * SHM_LINE);
-	uint32_t first = tx->end.position % SHM_LINE;
 
-	if (!refers && wr->sge.length > SHM_MAX_SHORT)
-		return;
-	bytes = RTE_MIN(bytes, shm_tx_room(tx));
-	for (uint32_t offset = SHM_LINE; offset <= first + bytes; offset += SHM_LINE)
-		shm_claim_line(shm_record_at(&tx->end, tx->end.position - first + offset));
-}
-
-/* If a reply answered all that we had sent, the next is likely to as well. */
-static __rte_always_inline void
-prepare_for_reply(struct shm_tx *tx, uint32_t last_size)
-{
-	uint32_t position = tx->end.position;
-
-	tx->patience = PATIENCE_POLLS;
-	tx->end.conn->reply_line = shm_record_at(&tx->end, position);
-	/* The next batch may end in another cache line, which would delay it. Write that now. */
-	if (last_size <= shm_tx_room(tx)) {
-		tx->zeroed = shm_record_at(&tx->end, position + last_size);
-		SHM_STORE(*tx->zeroed, 0);
-	}
+	if (refers || wr->sge.length <= SHM_MAX_SHORT)
+		shm_claim_ahead(tx, count * shm_short_size(payload));
 }
 
 static __rte_always_inline uint32_t
@@ -253,27 +232,26 @@ post_records(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const enum
 	const uint32_t start = tx->end.position;
 	struct batch batch = {wr, .position = start, .limit = start + shm_tx_room(tx)};
 	uint64_t first_header = 0;
+	const bool lone = n == 1 && shm_tx_converses(tx, SHM_MAX_SHORT);
+	uint32_t position;
 	bool answered;
 
 	batch.end = wr + find_tags(&qp->sq, n, &batch.tag);
 	batch.header = &first_header;
 	if (unlikely(wr->list_len))
 		return 0;
-	if (loop != FETCHES && (n > 1 || wr->sge.length > SHM_LINE / 2))
+	if (loop != FETCHES && !lone && (n > 1 || wr->sge.length > SHM_LINE / 2))
 		claim_lines(tx, wr, batch.end - wr, loop);
 	while (write_next_run(&batch, tx, loop) && batch.wr != batch.end)
 		;
 	if (batch.wr == wr)
 		return 0;
-	shm_publish(tx, shm_record_at(&tx->end, start), first_header, start, batch.position);
-	answered = (tx->patience || tx->acked == start) && shm_reliable(conn) &&
-		   tx->answer_head == tx->answer_tail && shm_tx_take_heard(tx);
-	tx->data_end = tx->end.position = batch.position;
+	position = shm_publish(tx, shm_record_at(&tx->end, start), first_header, start,
+			       batch.position, lone);
+	answered = shm_tx_answered(tx);
+	tx->data_end = tx->end.position = position;
 	tx->ring_writes = SHM_RING_WRITES;
-	tx->patience = 0;
-	conn->reply_line = NULL;
-	if (answered)
-		prepare_for_reply(tx, batch.position - start);
+	shm_tx_prepare_next(tx, position - start, answered);
 	count_started(&qp->sq, batch.wr - wr, !shm_reliable(conn));
 	return batch.wr - wr;
 }

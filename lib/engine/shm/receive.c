@@ -4,8 +4,8 @@
 
 #include "receive.h"
 
-/* After a piece this long the ack goes out at once, so that the requester can use the room. */
-#define ACK_PAYLOAD     2048U
+/* After this many bytes an ack goes out, so that the requester can use the room. */
+#define ACK_BYTES       (16U << 10)
 #define GRH_NEXT_HEADER 0x1b /* InfiniBand transport */
 
 enum outcome {
@@ -240,7 +240,7 @@ answer_read(struct shm_rx *rx, const struct piece *piece)
 
 	if (fault)
 		return fault;
-	if (piece->length >= ENG_MIN_STREAM)
+	if (piece->length > SHM_MAX_SHORT)
 		shm_fill(&rx->end, piece->payload, from, piece->length);
 	else
 		shm_copy(piece->payload, from, piece->length);
@@ -353,7 +353,8 @@ read_piece(const struct shm_rx *rx, uint64_t header, struct piece *piece)
 bool
 shm_rx_take(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 {
-	bool first_of_turn = *moved == 0;
+	const uint32_t before = *moved;
+	bool first_of_turn = before == 0;
 	enum outcome outcome;
 	struct piece piece;
 
@@ -383,9 +384,9 @@ shm_rx_take(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 	rx->end.position += piece.size;
 	rx->finished += piece.last;
 	*moved += piece.size + piece.length;
-	if (piece.length >= ACK_PAYLOAD) {
-		shm_rx_acknowledge(rx);
+	if (piece.length > SHM_MAX_SHORT)
 		rx->end.conn->worker->streamed = true;
-	}
+	if (*moved / ACK_BYTES != before / ACK_BYTES)
+		shm_rx_acknowledge(rx);
 	return true;
 }

@@ -13,8 +13,8 @@ void shm_rx_set_stalled(struct shm_rx *rx, bool stalled);
 /* The header that goes before a datagram of `length` bytes. */
 void shm_rx_grh(const struct shm_rx *rx, uint32_t length, uint8_t grh[RNIC_GRH_SIZE]);
 
-/* Takes the short SHM_REQUEST records that are like the first, and returns how many. */
-uint32_t shm_rx_take_requests(struct shm_rx *rx, uint64_t header, uint32_t *moved);
+/* Takes up to `most` short SHM_REQUEST records that are like the first, and returns how many. */
+uint32_t shm_rx_take_requests(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved);
 
 static __rte_always_inline uint64_t
 shm_load_header(const struct shm_end *end, uint32_t position)
@@ -63,6 +63,7 @@ shm_rx_acknowledge(struct shm_rx *rx)
 
 	rx->end.conn->consumed = rx->end.position;
 	rx->task.header = shm_record_at(&rx->end, rx->end.position);
+	shm_fill_finish(&rx->end);
 	/* Release: the records have been read, and the answers written. */
 	SHM_RELEASE(lane->ack, rx->end.position | (uint64_t)rx->finished << 32);
 	/* Keeps that store before this load; who sets it calls shm_barrier_everywhere(). */

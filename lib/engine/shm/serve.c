@@ -5,6 +5,8 @@
 
 #include "receive.h"
 
+#define MAX_RUN 256U
+
 /* A completion as words. Built member by member, it would go through the stack and stall. */
 union completion {
 	struct rnic_wc wc;
@@ -119,14 +121,47 @@ take_short_sends(struct shm_rx *rx, uint64_t header)
 
 /* A turn's worth, if they are as long as the first. */
 static __rte_noinline uint32_t
-take_mapped_sends(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+take_mapped_sends(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved)
 {
 	const struct shm_reference *first = (void *)(shm_record_at(&rx->end, rx->end.position) + 1);
 	uint32_t length = RTE_MIN(SHM_LOAD(first->length), SHM_MAX_REFERENCE) | 1;
-	uint32_t count = take_sends(rx, header, SHM_TURN_BYTES / length, SHM_MAPPED_SEND);
+	uint32_t count =
+		take_sends(rx, header, RTE_MIN(most, SHM_TURN_BYTES / length), SHM_MAPPED_SEND);
 
 	*moved += count * length;
 	return count;
+}
+
+/* Takes a SHM_LONE record. Returns false if it stays. */
+static __rte_always_inline bool
+take_lone(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+{
+	uint32_t count;
+
+	header &= ~(uint64_t)SHM_LONE;
+	if (likely(SHM_KIND(header) == SHM_SHORT_SEND))
+		count = take_sends(rx, header, 1, SHM_SHORT_SEND);
+	else if (SHM_KIND(header) == SHM_MAPPED_SEND)
+		count = take_mapped_sends(rx, header, 1, moved);
+	else
+		count = shm_rx_take_requests(rx, header, 1, moved);
+	if (!count && !shm_rx_take(rx, header, moved))
+		return false;
+	rx->end.position = RTE_ALIGN_CEIL(rx->end.position, SHM_LINE);
+	return true;
+}
+
+/* Returns how many records a loop took. */
+static uint32_t
+take_run_of_any_kind(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+{
+	if (SHM_KIND(header) == SHM_SHORT_SEND)
+		return take_short_sends(rx, header);
+	if (SHM_KIND(header) == SHM_MAPPED_SEND)
+		return take_mapped_sends(rx, header, MAX_RUN, moved);
+	if (header & SHM_LONE)
+		return take_lone(rx, header, moved);
+	return shm_rx_take_requests(rx, header, MAX_RUN, moved);
 }
 
 static __rte_noinline bool
@@ -137,16 +172,11 @@ take_records(struct shm_rx *rx, uint64_t header)
 
 	shm_claim_line(&rx->end.lane->ack);
 	for (; header; header = shm_load_header(&rx->end, rx->end.position)) {
-		uint32_t count = 0;
+		uint32_t count = take_run_of_any_kind(rx, header, &moved);
 
-		if (SHM_KIND(header) == SHM_SHORT_SEND)
-			count = take_short_sends(rx, header);
-		else if (SHM_KIND(header) == SHM_MAPPED_SEND)
-			count = take_mapped_sends(rx, header, &moved);
-		else
-			count = shm_rx_take_requests(rx, header, &moved);
 		moved += count * SHM_HEADER_SIZE;
-		if ((count ? eng_cq_satisfied(cq) : !shm_rx_take(rx, header, &moved)) ||
+		if ((count ? eng_cq_satisfied(cq)
+			   : header & SHM_LONE || !shm_rx_take(rx, header, &moved)) ||
 		    moved >= SHM_TURN_BYTES)
 			break;
 	}
@@ -159,27 +189,20 @@ take_records(struct shm_rx *rx, uint64_t header)
 	return true;
 }
 
-/*
- * Whether the record is likely to be a lone reply. It then goes up at once, since looking for the
- * next could mean waiting for another cache line.
- */
-static __rte_always_inline bool
-is_awaited(const struct shm_rx *rx, uint64_t header)
-{
-	const struct shm_conn *conn = rx->end.conn;
-
-	return conn->reply_line && SHM_HEARD(header) != conn->heard;
-}
-
 bool
 shm_rx_serve(struct shm_rx *rx)
 {
 	uint64_t header = shm_load_header(&rx->end, rx->end.position);
+	uint32_t moved = 0;
 
 	if (unlikely(rx->refused))
 		return false;
-	if (!is_awaited(rx, header) || !take_sends(rx, header, 1, SHM_SHORT_SEND))
+	/* In a poll it goes up at once, since looking for the next means waiting for another line.
+	 */
+	if (!(header & SHM_LONE) || !rx->end.conn->qp->conf.recv_cq->direct)
 		return take_records(rx, header);
+	if (!take_lone(rx, header, &moved))
+		return false;
 	shm_rx_acknowledge(rx);
 	return true;
 }

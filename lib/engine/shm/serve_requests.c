@@ -5,9 +5,6 @@
 
 #include "receive.h"
 
-/* Of one-sided requests, which no poll's array limits. */
-#define MAX_RUN 256U
-
 /* What a loop does with each record. */
 enum job {
 	WRITES = 1 << 0,
@@ -95,14 +92,13 @@ place(const struct shm_rx *rx, const struct run *run, struct shm_request *reques
 }
 
 static __rte_always_inline uint32_t
-take_run(struct shm_rx *rx, uint64_t header, uint32_t *moved, const enum job job)
+take_run(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved, const enum job job)
 {
 	const struct shm_end end = {.ring = rx->end.ring, .mask = rx->end.mask};
 	struct eng_qp *qp = rx->end.conn->qp;
 	const struct rnic_recv_wr *recv = eng_rq_entry(qp->rq, qp->rq->taken);
 	struct rnic_wc *wc = qp->conf.recv_cq->direct;
 	const uint32_t form = SHM_FORM(header), size = shm_request_size(0, SHM_PAYLOAD(form));
-	uint32_t most = job & COMPLETES ? shm_plain_receives(qp) : MAX_RUN;
 	uint32_t position = rx->end.position, count = 0;
 	struct shm_request *request = (void *)(shm_record_at(&end, position) + 1);
 	struct run run = {SHM_PAYLOAD(form), SHM_LOAD(request->key), SHM_KIND(form) - SHM_REQUEST};
@@ -114,8 +110,10 @@ take_run(struct shm_rx *rx, uint64_t header, uint32_t *moved, const enum job job
 		return 0;
 	if (job & REFERS)
 		most = RTE_MIN(most, SHM_TURN_BYTES / SHM_MAX_RUN_REFERENCE);
-	if (job & COMPLETES)
+	if (job & COMPLETES) {
+		most = RTE_MIN(most, shm_plain_receives(qp));
 		run.wc = shm_rx_completion(rx, run.opcode, run.length);
+	}
 	if (most == 0 || !(job & ONE_SIDED ? begin_one_sided_run(&run, qp, request)
 					   : begin_send_run(&run, rx, recv, job)))
 		return 0;
@@ -149,23 +147,24 @@ take_run(struct shm_rx *rx, uint64_t header, uint32_t *moved, const enum job job
 
 /* SENDs and WRITEs on a connected QP. `refers` is REFERS or 0. */
 static __rte_always_inline uint32_t
-take_messages(struct shm_rx *rx, uint64_t header, uint32_t *moved, const enum job refers)
+take_messages(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved,
+	      const enum job refers)
 {
 	switch (SHM_KIND(header) - SHM_REQUEST) {
 	case RNIC_OP_SEND:
 	case RNIC_OP_SEND_IMM:
-		return take_run(rx, header, moved, refers | COMPLETES);
+		return take_run(rx, header, most, moved, refers | COMPLETES);
 	case RNIC_OP_WRITE:
-		return take_run(rx, header, moved, refers | WRITES);
+		return take_run(rx, header, most, moved, refers | WRITES);
 	case RNIC_OP_WRITE_IMM:
-		return take_run(rx, header, moved, refers | WRITES | COMPLETES);
+		return take_run(rx, header, most, moved, refers | WRITES | COMPLETES);
 	default:
 		return 0;
 	}
 }
 
 static __rte_always_inline uint32_t
-choose_loop(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+choose_loop(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved)
 {
 	const struct eng_qp *qp = rx->end.conn->qp;
 	uint32_t opcode = SHM_KIND(header) - SHM_REQUEST, length = SHM_PAYLOAD(header);
@@ -173,26 +172,27 @@ choose_loop(struct shm_rx *rx, uint64_t header, uint32_t *moved)
 
 	if (flags == SHM_BY_REFERENCE && length == sizeof(struct shm_reference) &&
 	    qp->conf.type == RNIC_QP_RC)
-		return take_messages(rx, header, moved, REFERS);
+		return take_messages(rx, header, most, moved, REFERS);
 	if (flags || length > SHM_MAX_SHORT || opcode > RNIC_OP_FETCH_ADD)
 		return 0;
 	if (qp->conf.type == RNIC_QP_UD)
 		return opcode == RNIC_OP_SEND || opcode == RNIC_OP_SEND_IMM
-			       ? take_run(rx, header, moved, COMPLETES | DATAGRAMS)
+			       ? take_run(rx, header, most, moved, COMPLETES | DATAGRAMS)
 			       : 0;
 	if (!eng_op_fetches(opcode))
-		return take_messages(rx, header, moved, 0);
+		return take_messages(rx, header, most, moved, 0);
 	if (qp->conf.type != RNIC_QP_RC || qp->responder_depth == 0)
 		return 0;
 	if (opcode == RNIC_OP_READ)
-		return take_run(rx, header, moved, READS);
-	return length == sizeof(struct shm_operands) ? take_run(rx, header, moved, ATOMICS) : 0;
+		return take_run(rx, header, most, moved, READS);
+	return length == sizeof(struct shm_operands) ? take_run(rx, header, most, moved, ATOMICS)
+						     : 0;
 }
 
 uint32_t
-shm_rx_take_requests(struct shm_rx *rx, uint64_t header, uint32_t *moved)
+shm_rx_take_requests(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved)
 {
-	uint32_t count = choose_loop(rx, header, moved);
+	uint32_t count = choose_loop(rx, header, most, moved);
 
 	if (count == 0)
 		return 0;

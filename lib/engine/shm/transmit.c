@@ -5,13 +5,13 @@
  * responder has finished all that went through the ring.
  */
 
+#include "batch.h"
 #include "copy.h"
 
 /* A small ring that is full of payloads longer than this gives way to the large one. */
 #define GROW_PAYLOAD 24U
-/* A piece this long is published at once, so that the responder copies while we do. */
-#define PUBLISH_PAYLOAD 2048U
-#define CLAIM_AHEAD     (4 * SHM_LINE)
+/* A batch this long is published at once, so that the responder copies while we do. */
+#define PUBLISH_BYTES (16U << 10)
 
 static void
 emit(struct shm_tx *tx, unsigned int kind, unsigned int flags, uint32_t length)
@@ -21,7 +21,9 @@ emit(struct shm_tx *tx, unsigned int kind, unsigned int flags, uint32_t length)
 
 	if (tx->unpublished) {
 		SHM_STORE(*record, header);
+		tx->lone = false;
 	} else {
+		tx->lone = kind != SHM_GROW && shm_tx_converses(tx, length);
 		tx->unpublished = record;
 		tx->first_header = header;
 		tx->batch_start = tx->end.position;
@@ -31,9 +33,15 @@ emit(struct shm_tx *tx, unsigned int kind, unsigned int flags, uint32_t length)
 static void
 publish(struct shm_tx *tx)
 {
-	if (tx->unpublished)
-		shm_publish(tx, tx->unpublished, tx->first_header, tx->batch_start,
-			    tx->end.position);
+	uint32_t position = tx->end.position;
+
+	if (!tx->unpublished)
+		return;
+	shm_fill_finish(&tx->end);
+	tx->end.position = shm_publish(tx, tx->unpublished, tx->first_header, tx->batch_start,
+				       position, tx->lone);
+	if (tx->data_end == position)
+		tx->data_end = tx->end.position;
 	tx->unpublished = NULL;
 }
 
@@ -76,8 +84,6 @@ begin_request(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, uint3
 	uint8_t *record = (uint8_t *)shm_record_at(&tx->end, tx->end.position);
 	struct shm_request request = shm_request_of(tx->end.conn->qp, wr, total, tx->offset);
 
-	if (shm_tx_room(tx) > 2 * CLAIM_AHEAD)
-		shm_claim_line(shm_record_at(&tx->end, tx->end.position + CLAIM_AHEAD));
 	memcpy(record + SHM_HEADER_SIZE, &request, sizeof(request));
 	return record + shm_payload_offset(tx->end.position, length);
 }
@@ -159,6 +165,8 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 
 	if (!reserve(tx, length, !is_short))
 		return SHM_STEP_BLOCKED;
+	if (!bytes)
+		shm_claim_ahead(tx, length + SHM_MAX_OVERHEAD);
 	if (is_short) {
 		size = shm_short_size(length);
 		payload = shm_record_at(&tx->end, tx->end.position) + 1;
@@ -176,7 +184,7 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	}
 	emit(tx, is_short ? SHM_SHORT_SEND : SHM_REQUEST + wr->opcode, record_flags(wr), length);
 	step = advance(tx, size, length, total);
-	if (length >= PUBLISH_PAYLOAD)
+	if (tx->end.position - tx->batch_start >= PUBLISH_BYTES)
 		publish(tx);
 	return step;
 }
@@ -248,6 +256,9 @@ run_request(struct shm_tx *tx, const struct rnic_wr *wr, uint64_t *moved)
 {
 	struct eng_qp *qp = tx->end.conn->qp;
 	uint32_t total = eng_sq_tag(&qp->sq, qp->sq.started)->length;
+	const uint32_t start = tx->end.position;
+	bool alone = qp->sq.posted - qp->sq.started == 1 && !tx->unpublished && tx->offset == 0;
+	bool answered = alone && shm_tx_answered(tx);
 	enum shm_step step = SHM_STEP_MORE;
 
 	while (step == SHM_STEP_MORE && *moved < SHM_TURN_BYTES) {
@@ -267,7 +278,11 @@ run_request(struct shm_tx *tx, const struct rnic_wr *wr, uint64_t *moved)
 	if (step == SHM_STEP_DONE)
 		tx->offset = 0;
 	tx->blocked = step == SHM_STEP_BLOCKED;
-	tx->patience = 0;
+	if (alone)
+		publish(tx);
+	shm_tx_prepare_next(tx, tx->end.position - start,
+			    answered && step == SHM_STEP_DONE && tx->end.position != start &&
+				    total <= SHM_MTU);
 	shm_tx_watch(tx);
 	return step == SHM_STEP_DONE;
 }

@@ -7,7 +7,6 @@
  * has something outstanding, and `naps` is to its acks what `parked` is to records.
  */
 
-#include <numa.h>
 #include <sched.h>
 
 #include "base/log.h"
@@ -147,7 +146,9 @@ shm_tx_poll(struct shm_tx *tx)
 	struct eng_qp *qp = conn->qp;
 	bool news = false;
 
-	if (likely(shm_running(conn)) && tx->acked != tx->end.position)
+	/* An unreliable request has completed already, so only want of room is worth a look. */
+	if (likely(shm_running(conn)) && tx->acked != tx->end.position &&
+	    (shm_reliable(conn) || tx->blocked))
 		news = look_for_ack(tx);
 	if (unlikely(qp->sq.started != qp->sq.posted) && news)
 		shm_transmit(conn);
@@ -299,10 +300,11 @@ shm_worker_resume(struct shm_worker *worker)
 int
 shm_worker_init(struct shm_worker *worker, struct shm_host *host, struct eng_worker *eng)
 {
+	unsigned int node;
 	int ret;
 
 	*worker = (struct shm_worker){.host = host, .eng = eng};
-	worker->numa_node = numa_available() == 0 ? numa_node_of_cpu(sched_getcpu()) : -1;
+	worker->numa_node = getcpu(NULL, &node) == 0 ? (int)node : -1;
 	worker->night_patrol.expired = night_patrol;
 	ret = shm_roster_add(&host->workers, worker, &worker->desk_num);
 	if (ret < 0)
