@@ -6,7 +6,9 @@
  *            <---------------------------------------------------
  *                          the owner's next burst
  *
- * The tick runs only while some CQ is watched, so an idle device sleeps.
+ * The tick runs only while some CQ is watched, so an idle device sleeps. It is shorter for a while
+ * after the control thread has done work that left no completion: an owner who spins on memory for
+ * a WRITE, between its own requests, would otherwise wait for it each time.
  */
 
 #include <sys/eventfd.h>
@@ -14,7 +16,9 @@
 
 #include "core.h"
 
-#define TICK_NS RNIC_NS_PER_MS
+#define TICK_NS       RNIC_NS_PER_MS
+#define QUICK_TICK_NS (20 * RNIC_NS_PER_US)
+#define QUICK_FOR_NS  (2 * TICK_NS)
 /* The control thread holds `dev->lock` while it serves, so it looks up this often. */
 #define SERVE_ROUNDS 8
 
@@ -77,6 +81,8 @@ serve_held(struct soft_dev *dev, struct soft_cq *cq)
 	for (int round = 0; busy && round < SERVE_ROUNDS; round++) {
 		eng_worker_tick(&cq->worker, rnic_now_ns());
 		busy = dev->link->progress(cq);
+		if (busy && cq->eng.head == cq->eng.tail)
+			dev->quick_until = cq->worker.now + QUICK_FOR_NS;
 		busy |= eng_worker_run(&cq->worker);
 		if (__atomic_load_n(&dev->gates.waiting, __ATOMIC_RELAXED))
 			break;
@@ -114,6 +120,15 @@ resume_expired(struct rnic_timer *timer)
 }
 
 static void
+schedule_tick(struct soft_dev *dev)
+{
+	uint64_t now = rnic_now_ns();
+
+	rnic_loop_set_timer(dev->dev.loop, &dev->tick,
+			    now + (now < dev->quick_until ? QUICK_TICK_NS : TICK_NS));
+}
+
+static void
 watch(struct soft_dev *dev, struct soft_cq *cq)
 {
 	if (cq->is_watched)
@@ -122,7 +137,7 @@ watch(struct soft_dev *dev, struct soft_cq *cq)
 	__atomic_store_n(&cq->polled, false, __ATOMIC_RELAXED);
 	LIST_INSERT_HEAD(&dev->watched, cq, watched);
 	if (!dev->tick.pending)
-		rnic_loop_set_timer(dev->dev.loop, &dev->tick, rnic_now_ns() + TICK_NS);
+		schedule_tick(dev);
 }
 
 /* Held, so that an owner who needs the CQ watched again sees that it is not. */
@@ -182,7 +197,7 @@ tick(struct rnic_timer *timer)
 		check_owner(dev, cq);
 	}
 	if (!LIST_EMPTY(&dev->watched))
-		rnic_loop_set_timer(dev->dev.loop, timer, rnic_now_ns() + TICK_NS);
+		schedule_tick(dev);
 }
 
 /* `leaving` is being destroyed, or is NULL. */

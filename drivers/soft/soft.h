@@ -42,6 +42,7 @@ struct soft_dev {
 	struct rnic_watch kick;
 	struct soft_cq *kicked; /* a stack that any thread pushes on */
 	struct rnic_timer tick;
+	uint64_t quick_until; /* the tick is short until then */
 	LIST_HEAD(, soft_cq) watched;
 	uint64_t adoptions;
 };

@@ -2,9 +2,13 @@
  * A device's control thread, and the lock that it shares with the program's control calls.
  */
 
+#include <sys/prctl.h>
+
 #include "base/thread.h"
 #include "internal.h"
 #include "vfio/vfio.h"
+
+#define TIMER_SLACK_NS 1000UL /* Linux's own 50 us is longer than some of our timers */
 
 static cpu_set_t initial_cpus;
 
@@ -86,6 +90,7 @@ run(void *arg)
 {
 	struct rnic_dev *dev = arg;
 
+	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 	pthread_mutex_lock(&dev->lock);
 	while (dev->control.running) {
 		rnic_loop_dispatch(dev->loop);
