@@ -7,6 +7,7 @@ foreach name : ['control', 'idle_qps']
         dependencies: rnic_dep,
     )
 endforeach
+executable('growth', 'growth.c', 'ends.c', dependencies: rnic_internal_dep)
 executable('threads', 'threads.c',
     include_directories: internal_include,
     dependencies: [rnic_dep, threads],
