@@ -18,10 +18,11 @@ renamed_mock_vfio = static_library('renamed_mock_vfio', '../unit/mock_vfio.c',
 
 test('set_up_faults',
     executable('test_set_up_faults',
-        files('census.c', 'fault.c', 'steps.c', 'sweep.c', 'test_set_up_faults.c'),
+        files('fault.c', 'steps.c', 'sweep.c', 'test_set_up_faults.c'),
         c_args: with_verbs ? ['-DWITH_VERBS'] : [],
         include_directories: '../unit',
-        dependencies: [cmocka, rnic_internal_dep, on_card] + (with_verbs ? [preload_dep] : []),
+        dependencies: [cmocka, rnic_internal_dep, holdings, on_card] +
+                      (with_verbs ? [preload_dep] : []),
         link_with: renamed_mock_vfio,
         link_args: wraps,
     ),

@@ -7,7 +7,7 @@
 #include "base/addr.h"
 #include "check.h"
 #include "rnic_driver.h"
-#include "vfio/backend.h"
+#include "vfio/vfio.h"
 
 #define DEPTH       4
 #define BUFFER_SIZE (256 << 10) /* long enough for shm to map the peer's memory */
@@ -290,22 +290,17 @@ destroy_objects(struct side *side)
 		assert_true(side->dev->failed);
 }
 
-static size_t
+static void
 undo(void)
 {
-	size_t maps = 0;
-
 	destroy_objects(&sides[0]);
 	destroy_objects(&sides[1]);
-	if (sides[0].dev && sides[0].dev->pci)
-		maps = sides[0].dev->pci->maps.count;
 	if (sides[1].dev != sides[0].dev)
 		rnic_dev_close(sides[1].dev);
 	rnic_dev_close(sides[0].dev);
 	rnic_mem_free(sides[0].buffer);
 	rnic_mem_free(sides[1].buffer);
 	memset(sides, 0, sizeof(sides));
-	return maps;
 }
 
 /* clang-format off */

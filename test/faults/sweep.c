@@ -13,8 +13,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "census.h"
 #include "check.h"
+#include "holdings.h"
 
 #define HANG_S    180
 #define SETTLE_MS 500 /* for a thread that has been joined to leave /proc */
@@ -24,7 +24,6 @@
 static const struct plan *plan;
 static const struct fault_site *site; /* NULL in a run with no fault */
 static bool is_brief;
-static size_t usual_maps, maps;
 static unsigned int errors;
 static char finding[BUFSIZ], log_text[1 << 16];
 static FILE *log_file;
@@ -112,7 +111,7 @@ run_once(void)
 	memset(log_text, 0, sizeof(log_text));
 	ok = run_steps();
 	fault_disarm();
-	maps = plan->undo();
+	plan->undo();
 	alarm(0);
 	return ok;
 }
@@ -120,15 +119,13 @@ run_once(void)
 static bool
 passes(unsigned int nth)
 {
-	struct census before = census_take();
+	struct holdings before = count_holdings();
 	char what[64];
 
 	if (!fault_inject(run_once, site, nth))
 		return false;
-	if (maps > usual_maps)
-		return FIND("%zu DMA maps are left", maps - usual_maps);
 	for (uint64_t deadline = rnic_deadline_ms(SETTLE_MS);
-	     census_has_grown(&before, what, sizeof(what)); usleep(1000))
+	     holdings_have_grown(&before, what, sizeof(what)); usleep(1000))
 		if (rnic_now_ns() > deadline)
 			return FIND("%s are left", what);
 	return true;
@@ -168,7 +165,6 @@ list_sites(const struct fault_site **sites)
 	for (int run = 0; run < 2; run++)
 		if (!fault_record(run_once, sites, &count))
 			fail_msg("%s", finding);
-	usual_maps = maps;
 	return count;
 }
 

@@ -22,8 +22,8 @@ struct plan {
 	const struct step *steps; /* ended by one with no name */
 	/* Optional. Whether the device has reported its own end, so that no step can succeed. */
 	bool (*is_dead)(void);
-	/* Destroys whatever the steps have made. Returns how many DMA maps outlived its objects. */
-	size_t (*undo)(void);
+	/* Destroys whatever the steps have made. */
+	void (*undo)(void);
 };
 
 /* Whether a failure there breaks the connection with a vfio-user server. */

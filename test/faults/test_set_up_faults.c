@@ -4,18 +4,21 @@
  * An argument picks tests by a pattern, such as "soft*".
  */
 
+#include <err.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include <rte_dev.h>
 
-#include "census.h"
 #include "mock_vfio.h"
 #include "on_card.h"
 #include "steps.h"
 #include "vfio/vfio.h"
 
 #define IP "ip=192.0.2.1/24"
+
+#define NO_CACHES \
+	"glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1:glibc.pthread.stack_cache_size=0"
 
 #define SET_ARGS(side, ...) snprintf(device_args[side], DEVICE_ARGS_SIZE, __VA_ARGS__)
 
@@ -114,6 +117,8 @@ sweep_ibverbs(void **state __rte_unused)
 void mock_vfio_ioctl(void), mock_vfio_open(void);
 
 static struct rnic_vfio *vfio;
+static uint8_t memory[1 << 16];
+static uint64_t iovas[2];
 
 static int
 open_function(int unused __rte_unused)
@@ -136,21 +141,23 @@ enable_msix(int unused __rte_unused)
 static int
 map_memory(int writable)
 {
-	static uint8_t memory[1 << 16];
 	unsigned int before = mock_vfio.map_count;
-	int ret = rnic_vfio_dma_map(vfio, memory, sizeof(memory), writable, &(uint64_t){0});
+	int ret = rnic_vfio_dma_map(vfio, memory, sizeof(memory), writable, &iovas[writable]);
 
 	assert_int_equal(mock_vfio.map_count, before + (ret == 0));
 	return ret;
 }
 
-static size_t
+static void
 close_function(void)
 {
+	for (size_t i = 0; i < RTE_DIM(iovas); i++)
+		if (iovas[i])
+			assert_int_equal(rnic_vfio_dma_unmap(vfio, iovas[i], sizeof(memory)), 0);
+	memset(iovas, 0, sizeof(iovas));
 	rnic_vfio_close(vfio);
 	vfio = NULL;
 	assert_int_equal(mock_vfio.map_count, 0);
-	return 0;
 }
 
 static void
@@ -180,6 +187,17 @@ take_mock_out(void **state)
 	return mock_vfio_teardown(state);
 }
 
+/* What the C library keeps for each thread, and of each that has ended, would look like leaks. */
+static void
+restart_without_caches(char **argv)
+{
+	if (strcmp(getenv("GLIBC_TUNABLES") ?: "", NO_CACHES) == 0)
+		return;
+	setenv("GLIBC_TUNABLES", NO_CACHES, 1);
+	execv("/proc/self/exe", argv);
+	err(EXIT_FAILURE, "cannot restart");
+}
+
 /* clang-format off */
 #define SOFT(link)       {"soft " link, sweep_soft, NULL, NULL, (char[]){link}}
 #define CARD(model, ...) {model, sweep_card, NULL, NULL, &(struct card_row){model, __VA_ARGS__}}
@@ -203,7 +221,7 @@ main(int argc, char **argv)
 #endif
 	};
 
-	census_prepare(argv);
+	restart_without_caches(argv);
 	setlinebuf(stdout);
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);

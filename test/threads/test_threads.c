@@ -5,6 +5,7 @@
  * whatever orders their accesses is the library's doing.
  */
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <malloc.h>
+#include <stdlib.h>
 
 #include <rte_malloc.h>
 
@@ -39,6 +40,9 @@ __wrap_rnic_vfio_dma_unmap(struct rnic_vfio *vfio, uint64_t iova, size_t length)
 	__atomic_fetch_sub(&dma_maps, ret != -EINVAL, __ATOMIC_RELAXED);
 	return ret;
 }
+
+/* NULL unless a sanitizer has replaced malloc(). */
+size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static size_t
@@ -60,6 +64,8 @@ heap_bytes(void)
 {
 	struct mallinfo2 info;
 
+	if (__sanitizer_get_current_allocated_bytes)
+		return __sanitizer_get_current_allocated_bytes();
 	for (size_t size = 24; size <= CACHED_MAX_SIZE; size += 16) {
 		void *volatile blocks[CACHED_BLOCKS];
 
@@ -84,11 +90,45 @@ count_rings(void)
 	return count;
 }
 
+/* A sanitizer maps anonymous memory as it pleases, so there only files count. */
+static size_t
+mapped_bytes(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char line[BUFSIZ], *rest;
+	size_t bytes = 0;
+
+	assert_non_null(maps);
+	while (fgets(line, sizeof(line), maps)) {
+		size_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
+
+		if (strchr(line, '/') ||
+		    (!strchr(line, '[') && !__sanitizer_get_current_allocated_bytes))
+			bytes += end - start;
+	}
+	fclose(maps);
+	return bytes;
+}
+
 struct holdings
 count_holdings(void)
 {
-	return (struct holdings){count_entries("/proc/self/fd"), heap_bytes(), count_rings(),
-				 dma_maps};
+	return (struct holdings){
+		count_entries("/proc/self/fd"),   heap_bytes(),  count_rings(), dma_maps,
+		count_entries("/proc/self/task"), mapped_bytes()};
+}
+
+#define HAS_GROWN(member)               \
+	(now.member > before->member && \
+	 snprintf(what, size, "%zu " #member, now.member - before->member))
+
+bool
+holdings_have_grown(const struct holdings *before, char *what, size_t size)
+{
+	struct holdings now = count_holdings();
+
+	return HAS_GROWN(descriptors) || HAS_GROWN(heap_bytes) || HAS_GROWN(rings) ||
+	       HAS_GROWN(dma_maps) || HAS_GROWN(threads) || HAS_GROWN(mapped_bytes);
 }
 
 void
