@@ -60,6 +60,7 @@ verbs_cq_arm(struct rnic_cq *base, bool solicited_only)
 void
 verbs_cq_wake(struct verbs_cq *cq)
 {
+	/* Acquire: pairs with verbs_cq_arm(). */
 	if (__atomic_exchange_n(&cq->armed, false, __ATOMIC_ACQUIRE))
 		rnic_report_cq_wakeup(&cq->base);
 }

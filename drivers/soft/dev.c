@@ -253,10 +253,12 @@ probe(struct rnic_dev *handle, const struct rnic_devargs *args)
 		      ?: rnic_ids_init(&dev->region_ids, 1, SOFT_MAX_REGIONS - 1)
 		      ?: rnic_ids_init(&dev->qp_ids, SOFT_FIRST_QP_NUM, SOFT_MAX_QPS)
 		      ?: dev->link->probe(dev, args);
-	if (ret < 0)
+	if (ret < 0) {
 		close_core(dev);
+		return ret;
+	}
 	dev->pd_ids.quarantine = dev->region_ids.quarantine = dev->qp_ids.quarantine = QUARANTINE;
-	return ret;
+	return 0;
 }
 
 const struct rnic_driver rnic_soft_driver = {

@@ -38,6 +38,7 @@ soft_cq_kick(struct soft_cq *cq)
 	if (__atomic_exchange_n(&cq->is_kicked, true, __ATOMIC_ACQ_REL))
 		return;
 	top = __atomic_load_n(&dev->kicked, __ATOMIC_RELAXED);
+	/* Release: whoever takes the stack sees `next_kicked`. */
 	do
 		cq->next_kicked = top;
 	while (!__atomic_compare_exchange_n(&dev->kicked, &top, cq, true, __ATOMIC_RELEASE,

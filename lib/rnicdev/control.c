@@ -40,6 +40,8 @@ rnic_cond_wait(pthread_cond_t *cond, pthread_mutex_t *lock, uint64_t deadline)
 	return true;
 }
 
+/* The count orders nothing: it only asks the control thread to pause, and the lock does the rest.
+ */
 static void
 begin_contending(struct rnic_dev *dev)
 {

@@ -48,6 +48,7 @@ refuse_bursts(struct rnic_qp *qp)
 enum rnic_qp_state
 rnic_qp_state(const struct rnic_qp *qp)
 {
+	/* Acquire: pairs with set_state(). */
 	return __atomic_load_n(&qp->state, __ATOMIC_ACQUIRE);
 }
 

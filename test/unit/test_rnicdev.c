@@ -273,7 +273,10 @@ a_failed_device_closes_its_qps_and_refuses_new_ones(void **state __rte_unused)
 	struct rnic_qp *qp = new_qp();
 	struct rnic_event event;
 	struct rnic_cq *another;
+	struct rnic_srq *srq;
 
+	dev->info.caps |= RNIC_CAP_SRQ_LIMIT;
+	assert_int_equal(rnic_srq_create(pd, NULL, &srq), 0);
 	pthread_mutex_lock(&dev->lock);
 	rnic_report_fatal(dev, "on fire");
 	pthread_mutex_unlock(&dev->lock);
@@ -283,6 +286,7 @@ a_failed_device_closes_its_qps_and_refuses_new_ones(void **state __rte_unused)
 	assert_int_equal(event.type, RNIC_EVENT_DEVICE_FATAL);
 	assert_fails(rnic_event_get(dev, &event, RNIC_FOREVER), ENODEV, "on fire");
 	assert_fails(rnic_cq_create(dev, NULL, &another), ENODEV, "on fire");
+	assert_fails(rnic_srq_arm(srq, 1), ENODEV, "on fire");
 }
 
 static void

@@ -254,6 +254,45 @@ either_cq_of_a_qp_makes_its_progress(void **state)
 	}
 }
 
+static void
+await_word(const uint64_t *word, uint64_t value)
+{
+	for (uint64_t deadline = rnic_deadline_ms(PATIENCE_MS);
+	     __atomic_load_n(word, __ATOMIC_RELAXED) != value; poll(NULL, 0, 1))
+		assert_true(rnic_now_ns() < deadline);
+}
+
+static void
+room_that_a_destroyed_qp_leaves_is_used_unpolled(void **state)
+{
+	struct rnic_qp *filler, *waiter, *to_filler, *to_waiter;
+	struct rnic_cq *tiny;
+
+	(void)state;
+	open_pair("");
+	assert_int_equal(rnic_cq_create(b.dev,
+					&(struct rnic_cq_conf){sizeof(struct rnic_cq_conf), 1},
+					&tiny),
+			 0);
+	/* It is at home in b.cq, which has more QPs. */
+	waiter = new_qp(&b, b.cq, tiny);
+	filler = new_qp(&b, tiny, NULL);
+	join(to_waiter = new_qp(&a, a.cq, NULL), waiter);
+	join(to_filler = new_qp(&a, a.cq, NULL), filler);
+	a.words[0] = 1;
+	send_word(to_filler, filler);
+	await_word(&b.words[0], 1);
+	a.words[0] = 2;
+	send_word(to_waiter, waiter);
+	await_word(&b.words[0], 2);
+	/* This one cannot land while the completion of the last has no room. */
+	a.words[0] = 3;
+	send_word(to_waiter, waiter);
+	poll(NULL, 0, 20);
+	assert_int_equal(rnic_qp_destroy(filler), 0);
+	await_word(&b.words[0], 3);
+}
+
 static bool stop_churning;
 
 /* Control calls from a thread that does not own the CQs. */
@@ -405,6 +444,7 @@ main(void)
 		ON_EACH_LINK(an_idle_device_stops_waking),
 		ON_EACH_LINK(an_idle_qp_takes_at_most_64_kib),
 		ON_EACH_LINK(either_cq_of_a_qp_makes_its_progress),
+		ON_EACH_LINK(room_that_a_destroyed_qp_leaves_is_used_unpolled),
 		ON_EACH_LINK(control_calls_do_not_disturb_the_owner),
 		ON_EACH_LINK(a_forked_child_opens_devices_of_its_own),
 		ON_LINK(only_a_good_mpa_request_is_reported, "iwarp"),
