@@ -182,7 +182,7 @@ irdma_cqp_start(struct irdma_card *card)
 	irdma_put(context, IRDMA_CQPHC_SQSIZE, CQP_SIZE_CODE);
 	irdma_put(context, IRDMA_CQPHC_PROTOCOL_USED, chip->protocol);
 	irdma_put(context, IRDMA_CQPHC_SQADDR, card->cqp.dma.iova);
-	irdma_put(context, IRDMA_CQPHC_HMC_PROFILE, IRDMA_HMC_PROFILE_DEFAULT);
+	irdma_put(context, IRDMA_CQPHC_HMC_PROFILE, chip->hmc_profile);
 	irdma_put(context, IRDMA_CQPHC_HW_MAJVER, chip->major_version);
 	point_to_context(card, card->cqp_context.iova);
 	card->has_cqp = true;

@@ -66,9 +66,8 @@ irdma_leave_pxe_mode(struct irdma_card *card)
 	return ret < 0 ? ret : 0;
 }
 
-/* The number of a capability in a list; 0 if it is not there. */
-static uint32_t
-capability(const struct irdma_admin_command *list, enum ice_cap id)
+uint32_t
+irdma_capability(const struct irdma_admin_command *list, enum ice_cap id)
 {
 	uint64_t count =
 		RTE_MIN(irdma_get(list->desc, ICE_AQC_CAPS_COUNT), list->length / ICE_CAP_SIZE);
@@ -85,27 +84,16 @@ capability(const struct irdma_admin_command *list, enum ice_cap id)
 int
 irdma_check_capabilities(struct irdma_card *card)
 {
-	int most = (int)card->chip->port->max_rdma_functions;
-	uint8_t buffers[2][ICE_AQ_MAX_BUF_LEN] = {0};
-	struct irdma_admin_command device = {.buffer = buffers[0], .length = sizeof(buffers[0])};
-	struct irdma_admin_command function = {.buffer = buffers[1], .length = sizeof(buffers[1])};
-	int ret = irdma_admin_run(card, ICE_AQC_OPC_LIST_DEV_CAPS, &device, "list its capabilities")
-			  ?: irdma_admin_run(card, ICE_AQC_OPC_LIST_FUNC_CAPS, &function,
-					     "list its capabilities");
-	int functions = __builtin_popcount(capability(&device, ICE_CAPS_VALID_FUNCTIONS));
+	uint8_t buffer[ICE_AQ_MAX_BUF_LEN] = {0};
+	struct irdma_admin_command list = {.buffer = buffer, .length = sizeof(buffer)};
+	int ret = irdma_admin_run(card, ICE_AQC_OPC_LIST_FUNC_CAPS, &list, "list its capabilities");
 
 	if (ret < 0)
 		return ret;
-	if (capability(&function, ICE_CAPS_RDMA) != 1)
+	if (irdma_capability(&list, ICE_CAPS_RDMA) != 1)
 		return IRDMA_FAIL(card, ENOTSUP, "RDMA is switched off on this board; " RDMA_CURE);
-	if (functions > most)
-		return IRDMA_FAIL(
-			card, ENOTSUP,
-			"the card has no RDMA while it is split into %d ports; choose at most %d "
-			"with \"devlink port split\" or Intel's epct",
-			functions, most);
-	if (capability(&function, ICE_CAPS_MSIX) < IRDMA_VECTORS ||
-	    !capability(&function, ICE_CAPS_RXQS) || !capability(&function, ICE_CAPS_TXQS))
+	if (irdma_capability(&list, ICE_CAPS_MSIX) < IRDMA_VECTORS ||
+	    !irdma_capability(&list, ICE_CAPS_RXQS) || !irdma_capability(&list, ICE_CAPS_TXQS))
 		return IRDMA_FAIL(card, ENOSPC,
 				  "the function has no LAN queues, or too few interrupts");
 	return 0;

@@ -72,7 +72,7 @@ start_link(struct irdma_card *card)
 	irdma_put(mask.desc, ICE_AQC_EVENT_MASK, ~ICE_AQ_LINK_EVENT_UPDOWN);
 	irdma_put(restart.desc, I40E_AQC_RESTART_AN_RESTART, 1);
 	irdma_put(restart.desc, I40E_AQC_RESTART_AN_LINK_ENABLE, 1);
-	ret = read_link(card, false, &up, &mbit)
+	ret = read_link(card, true, &up, &mbit)
 		      ?: irdma_admin_run(card, ICE_AQC_OPC_SET_EVENT_MASK, &mask,
 					 "report its link");
 	if (ret == 0 && !up)
@@ -142,7 +142,6 @@ static const struct irdma_port port = {
 		   I40E_RXD_RXE,
 		   I40E_RXD_PKT_LEN},
 	.tx_flags = IRDMA_MASK(I40E_TXD_CMD_ICRC),
-	.max_rdma_functions = 16, /* all that it can have */
 	.read_args = read_args,
 	.start = start,
 	.route_interrupts = route_interrupts,

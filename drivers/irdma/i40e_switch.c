@@ -29,26 +29,16 @@ find_vsi(struct irdma_card *card)
 }
 
 /* The quad hash keeps its least size, as under Linux. */
-static int
-enable_filters(struct irdma_card *card)
+static void
+enable_filters(const struct irdma_card *card)
 {
 	const uint32_t sizes =
 		IRDMA_MASK(I40E_PFQF_CTL_0_PEHSIZE) | IRDMA_MASK(I40E_PFQF_CTL_0_PEDSIZE);
-	struct irdma_admin_command command = {0};
-	uint32_t value;
-	int ret;
 
-	irdma_put(command.desc, I40E_AQC_RX_CTL_ADDRESS, I40E_PFQF_CTL_0);
-	ret = irdma_admin_run(card, I40E_AQC_OPC_RX_CTL_REG_READ, &command, "show its filters");
-	value = irdma_get(command.desc, I40E_AQC_RX_CTL_VALUE) & ~sizes;
-	command = (struct irdma_admin_command){0};
-	irdma_put(command.desc, I40E_AQC_RX_CTL_ADDRESS, I40E_PFQF_CTL_0);
-	irdma_put(command.desc, I40E_AQC_RX_CTL_VALUE,
-		  value | IRDMA_MASK(I40E_PFQF_CTL_0_ETYPE_ENA) |
-			  IRDMA_MASK(I40E_PFQF_CTL_0_MACVLAN_ENA));
-	return ret
-		       ?: irdma_admin_run(card, I40E_AQC_OPC_RX_CTL_REG_WRITE, &command,
-					  "turn on its filters");
+	irdma_write(card, I40E_PFQF_CTL_0,
+		    (irdma_read(card, I40E_PFQF_CTL_0) & ~sizes) |
+			    IRDMA_MASK(I40E_PFQF_CTL_0_ETYPE_ENA) |
+			    IRDMA_MASK(I40E_PFQF_CTL_0_MACVLAN_ENA));
 }
 
 static int
@@ -65,18 +55,21 @@ run_on_vsi(struct irdma_card *card, uint16_t opcode, void *properties, const cha
 static int
 configure_vsi(struct irdma_card *card)
 {
-	uint8_t present[I40E_VSI_SIZE] = {0}, wanted[I40E_VSI_SIZE] = {0};
-	int ret = run_on_vsi(card, I40E_AQC_OPC_GET_VSI, present, "describe its VSI");
+	uint8_t properties[I40E_VSI_SIZE] = {0};
+	int ret = run_on_vsi(card, I40E_AQC_OPC_GET_VSI, properties, "describe its VSI");
 
-	card->qset_handle = irdma_get(present, I40E_VSI_QS_HANDLE(0));
+	card->qset_handle = irdma_get(properties, I40E_VSI_QS_HANDLE(0));
 	if (ret == 0 && card->qset_handle == I40E_VSI_QS_HANDLE_INVALID)
 		return IRDMA_FAIL(card, EIO, "the firmware gives the VSI no queue set");
-	irdma_put(wanted, I40E_VSI_PROP_VLAN_VALID, 1);
-	irdma_put(wanted, I40E_VSI_PVLAN_MODE, I40E_VSI_PVLAN_MODE_ALL);
-	irdma_put(wanted, I40E_VSI_PVLAN_EMOD, I40E_VSI_PVLAN_EMOD_NOTHING);
-	irdma_put(wanted, I40E_VSI_PROP_QUEUE_MAP_VALID, 1);
-	irdma_put(wanted, I40E_VSI_FIRST_QUEUE, IRDMA_LAN_QUEUE);
-	return ret ?: run_on_vsi(card, ICE_AQC_OPC_UPDATE_VSI, wanted, "set up its VSI");
+	irdma_put(properties, I40E_VSI_VALID_SECTIONS, 0);
+	irdma_put(properties, I40E_VSI_PROP_VLAN_VALID, 1);
+	irdma_put(properties, I40E_VSI_PVLAN_MODE, I40E_VSI_PVLAN_MODE_ALL);
+	irdma_put(properties, I40E_VSI_PVLAN_EMOD, I40E_VSI_PVLAN_EMOD_NOTHING);
+	irdma_put(properties, I40E_VSI_PROP_QUEUE_MAP_VALID, 1);
+	irdma_put(properties, I40E_VSI_QUE_MAP_NONCONTIG, 0);
+	irdma_put(properties, I40E_VSI_FIRST_QUEUE, IRDMA_LAN_QUEUE);
+	irdma_put(properties, I40E_VSI_TC0_QUEUES, 0);
+	return ret ?: run_on_vsi(card, ICE_AQC_OPC_UPDATE_VSI, properties, "set up its VSI");
 }
 
 static int
@@ -88,6 +81,7 @@ add_mac_filter(struct irdma_card *card, const uint8_t mac[RNIC_MAC_SIZE])
 	memcpy(filter, mac, RNIC_MAC_SIZE);
 	irdma_put(filter, I40E_MACVLAN_PERFECT_MATCH, 1);
 	irdma_put(filter, I40E_MACVLAN_ADD_IGNORE_VLAN, 1);
+	irdma_put(filter, I40E_MACVLAN_RESULT, I40E_MACVLAN_RESULT_NO_RES);
 	irdma_put(command.desc, I40E_AQC_MACVLAN_COUNT, 1);
 	irdma_put(command.desc, I40E_AQC_MACVLAN_SEID, i40e_card(card)->seid);
 	irdma_put(command.desc, I40E_AQC_MACVLAN_SEID_VALID, 1);
@@ -113,9 +107,9 @@ admit_neighbours(struct irdma_card *card)
 int
 i40e_vsi_start(struct irdma_card *card)
 {
+	enable_filters(card);
 	return find_vsi(card)
 		?: configure_vsi(card)
-		?: enable_filters(card)
 		?: add_mac_filter(card, card->hw.dev.info.mac)
 		?: admit_neighbours(card);
 }

@@ -6,7 +6,8 @@
 
 #include "hw/icrdma.h"
 
-#define MAX_PRIORITY 7
+#define MAX_PRIORITY       7
+#define MAX_RDMA_FUNCTIONS 4
 
 static int
 read_args(struct irdma_card *card, const struct rnic_devargs *args)
@@ -32,6 +33,23 @@ read_args(struct irdma_card *card, const struct rnic_devargs *args)
 }
 
 static int
+check_functions(struct ice_card *ice)
+{
+	uint8_t buffer[ICE_AQ_MAX_BUF_LEN] = {0};
+	struct irdma_admin_command list = {.buffer = buffer, .length = sizeof(buffer)};
+	int ret = ice_run(ice, ICE_AQC_OPC_LIST_DEV_CAPS, &list, "list its capabilities");
+	int functions = __builtin_popcount(irdma_capability(&list, ICE_CAPS_VALID_FUNCTIONS));
+
+	if (ret == 0 && functions > MAX_RDMA_FUNCTIONS)
+		return ICE_FAIL(
+			ice, ENOTSUP,
+			"the card has no RDMA while it is split into %d ports; choose at most %d "
+			"with \"devlink port split\" or Intel's epct",
+			functions, MAX_RDMA_FUNCTIONS);
+	return ret;
+}
+
+static int
 start(struct irdma_card *card, const struct rnic_devargs *args)
 {
 	struct ice_card *ice = ice_card(card);
@@ -40,7 +58,8 @@ start(struct irdma_card *card, const struct rnic_devargs *args)
 	return irdma_function_start(card)
 		?: ice_run(ice, ICE_AQC_OPC_CLEAR_PF_CFG, &clear, "clear the function")
 		?: irdma_leave_pxe_mode(card)
-		?: irdma_check_capabilities(card)
+		?: check_functions(ice)
+?: irdma_check_capabilities(card)
 		?: ice_switch_query(ice)
 		?: ice_sched_query(ice)
 		?: ice_port_query(ice)
@@ -108,7 +127,6 @@ static const struct irdma_port port = {
 		   ICE_AQC_VER_API_MAJOR,
 		   ICE_RXD_RXE,
 		   ICE_RXD_PKT_LEN},
-	.max_rdma_functions = 4,
 	.read_args = read_args,
 	.start = start,
 	.route_interrupts = route_interrupts,
@@ -129,6 +147,7 @@ const struct irdma_chip irdma_e810 = {
 	.max_pd_id = UINT16_MAX,
 	.major_version = IRDMA_CQPHC_HW_MAJVER_GEN_2,
 	.protocol = IRDMA_ROCE_PROTOCOL_ONLY,
+	.hmc_profile = IRDMA_HMC_PROFILE_DEFAULT,
 	.doorbell_page = ICRDMA_DB_ADDR_OFFSET,
 	.regs = {PFPE_CQPDB, PFPE_CQPTAIL, PFPE_CCQPSTATUS, PFPE_CCQPLOW, PFPE_CCQPHIGH,
 		 PFPE_CQPERRCODES, PFPE_CQACK, PFPE_AEQALLOC},

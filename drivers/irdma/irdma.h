@@ -65,7 +65,7 @@ struct irdma_chip {
 	const struct irdma_port *port;
 	const struct irdma_queue_limits *queues;
 	uint32_t max_initiator_depth, max_responder_depth, max_pd_id;
-	uint32_t major_version, protocol;
+	uint32_t major_version, protocol, hmc_profile; /* for the control QP */
 	uint64_t doorbell_page;
 	struct {
 		uint32_t cqp_doorbell, cqp_tail, cqp_status, cqp_low, cqp_high, cqp_error;

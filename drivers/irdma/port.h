@@ -31,7 +31,6 @@ struct irdma_port {
 		uint32_t rx_error, rx_length;
 	} fields;
 	uint64_t tx_flags; /* of every transmit descriptor */
-	uint32_t max_rdma_functions;
 
 	int (*read_args)(struct irdma_card *card, const struct rnic_devargs *args);
 	/* From the reset until the LAN queue runs. */
@@ -95,6 +94,8 @@ bool irdma_take_admin_events(struct irdma_card *card);
 /* Resets the function, starts its admin queue, and checks the firmware's version. */
 int irdma_function_start(struct irdma_card *card);
 int irdma_leave_pxe_mode(struct irdma_card *card);
+/* The number of a capability in a list from the firmware; 0 if it is not there. */
+uint32_t irdma_capability(const struct irdma_admin_command *list, enum ice_cap id);
 int irdma_check_capabilities(struct irdma_card *card);
 int irdma_await_engine(struct irdma_card *card);
 

@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Sequence
 
-from devices import CXGB4, E810, MTHCA
+from devices import CXGB4, E810, MTHCA, X722
 from kernel_stacks import (IB_MTHCA, IRDMA, IRDMA_DEVIATIONS, IRDMA_IWARP, IRDMA_IWARP_DEVIATIONS,
                            IW_CXGB4, IW_CXGB4_DEVIATIONS)
 from lab import Guest
@@ -66,7 +66,7 @@ CARDS = {
                   r"Failed to remove Rx LLDP rule on VSI \d+ error: -2")),
     "x722": CardKind(
         driver="i40e", modules=("i40e", "irdma"), partner="x722", transport="iWARP",
-        pmd_caps=frozenset(), linux_caps=IRDMA_IWARP, deviations=IRDMA_IWARP_DEVIATIONS,
+        pmd_caps=X722, linux_caps=IRDMA_IWARP, deviations=IRDMA_IWARP_DEVIATIONS,
         max_inline=48),
 }
 

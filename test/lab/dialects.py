@@ -48,4 +48,7 @@ DIALECTS = {
     "e810": Dialect("irdma.md", sources=("reg", "admin", "cqp", "eth"),
                     ordered=("reg", "admin", "cqp"),
                     commands=_by_choice("res_id", "recipe_id", "qptype", "nextiwstate", "nodeop")),
+    "x722": Dialect("irdma-x722.md", sources=("reg", "admin", "cqp", "eth"),
+                    ordered=("reg", "admin", "cqp"),
+                    commands=_by_choice("qptype", "nextiwstate", "manage", "entrytype")),
 }
