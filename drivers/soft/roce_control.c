@@ -11,7 +11,11 @@
 #include "base/addr.h"
 #include "roce.h"
 
-/* After a frame the port is polled soon, and then half as often each time. */
+/*
+ * After a frame the port is polled soon, and then a quarter later each time. If the interval
+ * doubled, a late answer would be seen as late again, and two sleeping ends would keep each other
+ * slow.
+ */
 #define BUSY_POLL_NS (16 * RNIC_NS_PER_US)
 #define IDLE_POLL_NS RNIC_NS_PER_MS
 /* While owners poll every queue, a look would only interrupt them. */
@@ -152,7 +156,8 @@ poll_timer_expired(struct rnic_timer *timer)
 		busy = false;
 		dev->poll_interval = IDLE_POLL_NS;
 	}
-	dev->poll_interval = busy ? BUSY_POLL_NS : RTE_MIN(2 * dev->poll_interval, longest);
+	dev->poll_interval =
+		busy ? BUSY_POLL_NS : RTE_MIN(dev->poll_interval + dev->poll_interval / 4, longest);
 	/* Not `now` itself, so that the loop gets to its descriptors in between. */
 	rnic_loop_set_timer(dev->soft->dev.loop, timer, now + (busy ? 1 : dev->poll_interval));
 }

@@ -75,8 +75,10 @@ roce_sleep(struct soft_cq *soft)
 	struct roce_cq *cq = roce_cq(soft);
 
 	/* The queue may be unattended now, and an answer is likely soon. */
-	if (cq->was_busy)
+	if (cq->was_busy) {
+		__atomic_store_n(&cq->queue->attended, false, __ATOMIC_RELAXED);
 		roce_control_alert(cq->dev);
+	}
 	cq->was_busy = false;
 	__atomic_store_n(&cq->sleeping, true, __ATOMIC_RELAXED);
 	/* Orders that store before the look at the inbox. Pairs with the fence in pass_to_cq(). */
