@@ -59,7 +59,7 @@ cxgb4_connect(struct rnic_qp *qp, const struct rnic_addr *peer, const struct rni
 	int ret;
 
 	if (!conn)
-		return CXGB4_FAIL(adapter, ENOMEM, "no memory for a connection");
+		return -ENOMEM;
 	conn->route.ready = routed;
 	ret = cxgb4_take_port(adapter, &conn->local.port);
 	conn->active = ret == 0;

@@ -72,6 +72,8 @@ cxgb4_conn_create(struct cxgb4_adapter *adapter, const struct rnic_addr *peer)
 	if (!conn || !handshake) {
 		free(handshake);
 		free(conn);
+		rnic_log_error(ENOMEM, "%s: out of memory for a connection",
+			       adapter->hw.dev.info.name);
 		return NULL;
 	}
 	*conn = (struct cxgb4_conn){

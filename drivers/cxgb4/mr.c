@@ -202,10 +202,11 @@ cxgb4_mr_reg(struct rnic_region *base)
 	region->page_shift = cxgb4_page_shift((uintptr_t)mr->addr, region->iova, mr->length);
 	pages = rnic_hw_page_count(region->iova, mr->length, region->page_shift);
 	size = RTE_ALIGN_CEIL(pages * sizeof(__be64), PBL_ALIGN);
-	if (rnic_ranges_take(&adapter->pbl, size, PBL_ALIGN, &region->pbl) == 0) {
+	ret = rnic_ranges_take(&adapter->pbl, size, PBL_ALIGN, &region->pbl);
+	if (ret == 0) {
 		region->pbl_size = size;
 		ret = write_page_list(adapter, region, pages) ?: make_keys(adapter, region);
-	} else {
+	} else if (ret == -ENOSPC) {
 		ret = CXGB4_FAIL(adapter, ENOSPC,
 				 "the card has no room for a list of %ju pages; deregister "
 				 "other regions",

@@ -171,10 +171,9 @@ take_resources(struct cxgb4_adapter *adapter, struct cxgb4_qp *qp)
 	struct rnic_qp *base = &qp->path.hw.qp;
 	uint32_t entries =
 		rte_align32pow2(RTE_MAX(base->conf.recv_depth + 1, (uint32_t)T4_RQT_MIN_ENTRIES));
+	int ret;
 
 	for (int side = RNIC_SIDE_SEND; side >= RNIC_SIDE_RECV; side--) {
-		int ret;
-
 		if (rnic_ids_take(&adapter->eq_ids, &qp->ids[side]) < 0)
 			return CXGB4_FAIL(adapter, ENOSPC, "all of the card's QPs are in use");
 		ret = cxgb4_egress_doorbell(&adapter->bar2, qp->ids[side],
@@ -183,13 +182,16 @@ take_resources(struct cxgb4_adapter *adapter, struct cxgb4_qp *qp)
 			return ret;
 	}
 	base->num = qp->ids[RNIC_SIDE_SEND];
-	if (rnic_ranges_take(&adapter->rqt, entries * T4_RQT_ENTRY_SIZE,
-			     T4_RQT_MIN_ENTRIES * T4_RQT_ENTRY_SIZE, &qp->rqt) < 0)
+	ret = rnic_ranges_take(&adapter->rqt, entries * T4_RQT_ENTRY_SIZE,
+			       T4_RQT_MIN_ENTRIES * T4_RQT_ENTRY_SIZE, &qp->rqt);
+	if (ret == -ENOSPC)
 		return CXGB4_FAIL(
 			adapter, ENOSPC,
 			"the card's memory has no room for %u more receives; use fewer or "
 			"shallower QPs",
 			entries);
+	if (ret < 0)
+		return ret;
 	qp->rqt_entries = entries;
 	return rnic_dma_alloc(base->dev,
 			      rq_offset(adapter, base) + ring_size(adapter, base, RNIC_SIDE_RECV),

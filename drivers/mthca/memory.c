@@ -66,13 +66,15 @@ write_page_list(struct mthca_hca *hca, const struct extent *extent, unsigned int
 {
 	uint64_t pages = rnic_hw_page_count(extent->iova, extent->length, shift);
 	uint64_t first = extent->iova >> shift;
-	int ret;
+	int ret = rnic_ranges_take(&hca->mtt, RTE_ALIGN_CEIL(pages, SEGMENT), SEGMENT, &key->mtt);
 
-	if (rnic_ranges_take(&hca->mtt, RTE_ALIGN_CEIL(pages, SEGMENT), SEGMENT, &key->mtt) < 0)
+	if (ret == -ENOSPC)
 		return MTHCA_FAIL(hca, ENOSPC,
 				  "the card has no room for a list of %ju pages; deregister other "
 				  "regions",
 				  (uintmax_t)pages);
+	if (ret < 0)
+		return ret;
 	key->mtt_count = RTE_ALIGN_CEIL(pages, SEGMENT);
 	ret = mthca_table_back(hca, MTHCA_TABLE_MTT, key->mtt, key->mtt_count);
 	for (uint64_t i = 0; ret == 0 && i < pages; i++)
