@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <linux/if_tun.h>
 #include <net/if.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,6 +15,7 @@
 #include <rte_common.h>
 
 #include "base/addr.h"
+#include "sockets.h"
 #include "switch.h"
 
 #define TAP_BURST         64
@@ -232,103 +232,6 @@ lan_send(struct lan *lan, const uint8_t *frame, size_t length)
 		send_frame(lan, station_of(frame), frame, length);
 }
 
-static int
-give_up(int fd)
-{
-	int error = errno;
-
-	if (fd >= 0)
-		close(fd);
-	return -error;
-}
-
-/* An accepted socket inherits the options. An `mss` of 0 is the kernel's own. */
-static int
-tcp_socket(int flags, int mss)
-{
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), on = 1;
-
-	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
-	    setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &mss, sizeof(mss)) < 0)
-		return give_up(fd);
-	return fd;
-}
-
-static int
-listen_on(uint32_t ipv4, uint16_t port, int flags, int mss)
-{
-	struct sockaddr_in address = {AF_INET, htons(port), {ipv4}};
-	int fd = tcp_socket(flags, mss), reuse = port != 0;
-
-	if (fd < 0)
-		return fd;
-	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof(reuse)) < 0 ||
-	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-		return give_up(fd);
-	return fd;
-}
-
-static int
-connect_to_loopback(uint16_t port, int mss)
-{
-	struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-	int fd = tcp_socket(SOCK_NONBLOCK, mss);
-
-	if (fd < 0)
-		return fd;
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 && errno != EINPROGRESS)
-		return give_up(fd);
-	return fd;
-}
-
-static uint16_t
-local_port(int fd)
-{
-	struct sockaddr_in address = {0};
-	socklen_t size = sizeof(address);
-
-	getsockname(fd, (struct sockaddr *)&address, &size);
-	return ntohs(address.sin_port);
-}
-
-/* Accepts the connection that `near` made, and no other that found the port meanwhile. */
-static int
-accept_own(int door, int near)
-{
-	static const struct timeval patience = {.tv_sec = 5};
-	struct sockaddr_in peer = {0};
-	socklen_t size = sizeof(peer);
-	int far;
-
-	setsockopt(door, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	far = accept4(door, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	if (far < 0)
-		return -errno;
-	if (peer.sin_addr.s_addr == htonl(INADDR_LOOPBACK) &&
-	    ntohs(peer.sin_port) == local_port(near))
-		return far;
-	close(far);
-	return -ECONNABORTED;
-}
-
-/* As socketpair(), but TCP, for its resets and so that the traffic can be captured. */
-static int
-tcp_pair(int *far)
-{
-	int door = listen_on(htonl(INADDR_LOOPBACK), 0, 0, 0), near;
-
-	if (door < 0)
-		return door;
-	near = connect_to_loopback(local_port(door), 0);
-	*far = near < 0 ? near : accept_own(door, near);
-	close(door);
-	if (*far >= 0)
-		return near;
-	if (near >= 0)
-		close(near);
-	return *far;
-}
-
 bool
 lan_is_for_host(const struct lan_syn *syn)
 {
@@ -342,8 +245,8 @@ lan_connect(struct lan *lan, struct lan_syn *syn)
 	int near, far = -1;
 
 	if (lan_is_for_host(syn))
-		return connect_to_loopback(syn->to.port, RTE_MIN(syn->mss, LAN_GATEWAY_MSS));
-	near = tcp_pair(&far);
+		return lan_tcp_connect(syn->to.port, RTE_MIN(syn->mss, LAN_GATEWAY_MSS));
+	near = lan_tcp_pair(&far);
 	if (near < 0)
 		return near;
 	syn->station = switch_station(lan->sw);
@@ -369,42 +272,54 @@ lan_accept(struct lan *lan, const struct lan_syn *syn, const struct rnic_eth *et
 	return true;
 }
 
-int
-lan_expose(const struct rnic_addr *addr)
+void
+lan_hide(struct lan_door *door)
 {
-	struct rnic_addr mapped = *addr;
-
-	if (!rnic_addr_is_ipv4(addr) || rnic_addr_is_any(addr))
-		return -EAFNOSUPPORT;
-	mapped.ip[IPV4_FIRST_BYTE] = IN_LOOPBACKNET;
-	return listen_on(rnic_addr_ipv4(&mapped), addr->port, SOCK_NONBLOCK, LAN_GATEWAY_MSS);
+	if (door->lan == NULL)
+		return;
+	rnic_loop_remove(door->lan->loop, &door->watch);
+	close(door->watch.fd);
+	door->lan = NULL;
 }
 
-int
-lan_take_exposed(int exposed, const struct rnic_addr *addr, struct lan_syn *syn)
+/* With no descriptor left to take a connection, the door would stay ready for ever. */
+static void
+door_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
 {
+	struct lan_door *door = container_of(watch, struct lan_door, watch);
+	struct lan_syn syn = {.from = door->addr,
+			      .to = door->addr,
+			      .mss = UINT16_MAX,
+			      .station = SWITCH_STATIONS,
+			      .routed = true};
 	struct sockaddr_in peer = {0};
 	socklen_t size = sizeof(peer);
-	int fd = accept4(exposed, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int fd = accept4(watch->fd, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	if (fd < 0)
-		return -errno;
-	*syn = (struct lan_syn){.from = *addr,
-				.to = *addr,
-				.mss = UINT16_MAX,
-				.station = SWITCH_STATIONS,
-				.routed = true};
-	syn->from.ip[sizeof(addr->ip) - 1] = GATEWAY_HOST_BYTE;
-	syn->from.port = ntohs(peer.sin_port);
-	memcpy(syn->eth.src, gateway_mac, RNIC_MAC_SIZE);
-	return fd;
+	if (fd < 0) {
+		if (errno == EMFILE || errno == ENFILE)
+			lan_hide(door);
+		return;
+	}
+	syn.from.ip[sizeof(syn.from.ip) - 1] = GATEWAY_HOST_BYTE;
+	syn.from.port = ntohs(peer.sin_port);
+	memcpy(syn.eth.src, gateway_mac, RNIC_MAC_SIZE);
+	door->lan->ops->syn(door->lan->card, &syn, fd);
 }
 
 void
-lan_reset(int fd)
+lan_expose(struct lan *lan, struct lan_door *door, const struct rnic_addr *addr)
 {
-	static const struct linger at_once = {.l_onoff = 1};
+	struct rnic_addr mapped = *addr;
+	int fd;
 
-	setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
-	close(fd);
+	if (door->lan != NULL || !rnic_addr_is_ipv4(addr) || rnic_addr_is_any(addr))
+		return;
+	mapped.ip[IPV4_FIRST_BYTE] = IN_LOOPBACKNET;
+	fd = lan_tcp_listen(rnic_addr_ipv4(&mapped), addr->port, SOCK_NONBLOCK, LAN_GATEWAY_MSS);
+	if (fd < 0)
+		return;
+	*door = (struct lan_door){{fd, door_ready}, lan, *addr};
+	if (rnic_loop_add(lan->loop, &door->watch, EPOLLIN) < 0)
+		lan_hide(door);
 }

@@ -14,6 +14,7 @@
 #ifndef RNIC_EMU_LAN_H
 #define RNIC_EMU_LAN_H
 
+#include "base/loop.h"
 #include "card.h"
 #include "wire/arp.h"
 
@@ -42,6 +43,13 @@ struct lan_syn {
 	uint8_t tos;
 	uint8_t station; /* the sender's; lan_connect() sets it */
 	bool routed;     /* it came through the gateway, so eth.dst says nothing */
+};
+
+/* A listener embeds it, zeroed. */
+struct lan_door {
+	struct rnic_watch watch;
+	struct lan *lan; /* NULL while it is shut */
+	struct rnic_addr addr;
 };
 
 struct lan_ops {
@@ -77,13 +85,12 @@ bool lan_accept(struct lan *lan, const struct lan_syn *syn, const struct rnic_et
 		uint16_t mss);
 
 /*
- * A socket on which programs of this machine reach a card's listener: a.b.c.d is 127.b.c.d to them.
- * Returns a negative errno if that is taken, or if the address is not IPv4.
+ * Lets programs of this machine reach a card's listener: a.b.c.d is 127.b.c.d to them, and their
+ * SYNs are the gateway's. It does nothing if the door is open, if the address is not IPv4, or if
+ * another run has the host's port. Cards reach the listener all the same.
  */
-int lan_expose(const struct rnic_addr *addr);
-
-/* Takes a connection from such a socket, and describes it as one from the gateway. */
-int lan_take_exposed(int exposed, const struct rnic_addr *addr, struct lan_syn *syn);
+void lan_expose(struct lan *lan, struct lan_door *door, const struct rnic_addr *addr);
+void lan_hide(struct lan_door *door);
 
 /* Closes a connection's socket with a reset. */
 void lan_reset(int fd);

@@ -66,8 +66,7 @@ struct t6_listener {
 	uint32_t iqid;
 	unsigned int port;
 	struct rnic_addr addr;
-	struct rnic_addr exposed_addr;
-	struct rnic_watch exposed; /* for programs of this machine; -1 if they have no way in */
+	struct lan_door door;
 };
 
 /* The first word of a CPL. */

@@ -125,41 +125,13 @@ t6_tcp_syn(void *opaque, const struct lan_syn *syn, int fd)
 }
 
 static void
-hide(struct t6_listener *listener)
-{
-	if (listener->exposed.fd < 0)
-		return;
-	rnic_loop_remove(emu_loop(listener->card->dev), &listener->exposed);
-	close(listener->exposed.fd);
-	listener->exposed.fd = -1;
-}
-
-static void
-exposed_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
-{
-	struct t6_listener *listener = container_of(watch, struct t6_listener, exposed);
-	struct lan_syn syn;
-	int fd = lan_take_exposed(watch->fd, &listener->exposed_addr, &syn);
-
-	if (fd >= 0)
-		t6_tcp_syn(listener->card, &syn, fd);
-	else if (fd == -EMFILE || fd == -ENFILE)
-		hide(listener);
-}
-
-/* Another run may have the host's port already. Cards reach the listener all the same. */
-static void
 expose(struct t6_listener *listener, const struct rnic_addr *addr)
 {
-	if (listener->exposed.fd >= 0 ||
-	    rnic_addr_is_ipv4(addr) != rnic_addr_is_ipv4(&listener->addr))
-		return;
-	listener->exposed_addr = *addr;
-	listener->exposed_addr.port = listener->addr.port;
-	listener->exposed.fd = RTE_MAX(lan_expose(&listener->exposed_addr), -1);
-	if (listener->exposed.fd >= 0 &&
-	    rnic_loop_add(emu_loop(listener->card->dev), &listener->exposed, EPOLLIN) < 0)
-		hide(listener);
+	struct rnic_addr reached = *addr;
+
+	reached.port = listener->addr.port;
+	if (rnic_addr_is_ipv4(&listener->addr))
+		lan_expose(listener->card->lan, &listener->door, &reached);
 }
 
 void
@@ -202,7 +174,6 @@ t6_tcp_listen(struct t6 *card, const struct t6_work *work)
 		.iqid = T4_GET(OPT1_SYN_RSS_QUEUE, opt1),
 		.port = GET64(OPT0_TX_CHAN, ipv6 ? v6->opt0 : v4->opt0) % T6_PORTS,
 		.addr = t6_tcp_address(ipv6, v6->local_ip, v4->local_port),
-		.exposed = {.fd = -1, .ready = exposed_ready},
 	};
 	struct cpl_status reply = {.ot = t6_ot(CPL_PASS_OPEN_RPL, listener.stid)};
 	const char *name = t6_work_name(work);
@@ -226,7 +197,7 @@ t6_tcp_listen(struct t6 *card, const struct t6_work *work)
 void
 t6_listener_destroy(struct t6_listener *listener)
 {
-	hide(listener);
+	lan_hide(&listener->door);
 	listener->card->chip.listeners[listener->stid - T6_STID_START] = NULL;
 	free(listener);
 }

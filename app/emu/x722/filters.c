@@ -4,7 +4,6 @@
  */
 
 #include <search.h>
-#include <unistd.h>
 
 #include "x722.h"
 
@@ -83,32 +82,9 @@ x722_match(struct x722_rdma *rdma, const struct x722_tuple *tuple, bool is_syn)
 }
 
 static void
-hide(struct x722_filter *filter)
-{
-	if (filter->exposed.fd < 0)
-		return;
-	rnic_loop_remove(emu_loop(filter->rdma->pe.dev), &filter->exposed);
-	close(filter->exposed.fd);
-	filter->exposed.fd = -1;
-}
-
-static void
-exposed_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
-{
-	struct x722_filter *filter = container_of(watch, struct x722_filter, exposed);
-	struct lan_syn syn;
-	int fd = lan_take_exposed(watch->fd, &filter->tuple.local, &syn);
-
-	if (fd >= 0)
-		x722_syn(&filter->rdma->card->intel, &syn, fd);
-	else if (fd == -EMFILE || fd == -ENFILE)
-		hide(filter);
-}
-
-static void
 free_filter(void *filter)
 {
-	hide(filter);
+	lan_hide(&((struct x722_filter *)filter)->door);
 	free(filter);
 }
 
@@ -140,18 +116,14 @@ add_filter(struct x722_rdma *rdma, const struct x722_tuple *tuple, const uint8_t
 		return true;
 	}
 	filter = emu_alloc(pe->dev, sizeof(*filter));
-	*filter = (struct x722_filter){*tuple, rdma, 1, qp_id, .exposed = {-1, exposed_ready}};
+	*filter = (struct x722_filter){*tuple, rdma, 1, qp_id};
 	if (irdma_get(wqe, IRDMA_CQPSQ_QHASH_VLANVALID))
 		filter->vlan = irdma_get(wqe, IRDMA_CQPSQ_QHASH_VLANID);
 	irdma_reverse(filter->mac, wqe + IRDMA_CQPSQ_QHASH_MAC_AT, RNIC_MAC_SIZE);
 	if (tsearch(filter, &rdma->filters, x722_compare_tuples) == NULL)
 		emu_out_of_memory(pe->dev);
-	/* Another run may have the host's port already. Cards reach the listener all the same. */
 	if (tuple->remote.port == 0)
-		filter->exposed.fd = RTE_MAX(lan_expose(&tuple->local), -1);
-	if (filter->exposed.fd >= 0 &&
-	    rnic_loop_add(emu_loop(pe->dev), &filter->exposed, EPOLLIN) < 0)
-		hide(filter);
+		lan_expose(rdma->card->intel.lan, &filter->door, &tuple->local);
 	return true;
 }
 

@@ -78,7 +78,7 @@ struct x722_filter {
 	uint32_t qp_id;
 	uint16_t vlan;
 	uint8_t mac[RNIC_MAC_SIZE];
-	struct rnic_watch exposed; /* for programs of this machine; -1 if they have no way in */
+	struct lan_door door;
 };
 
 struct x722_conn {
