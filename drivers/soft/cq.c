@@ -4,6 +4,9 @@
 
 #include "core.h"
 
+/* Long enough for a peer that was asleep itself to reply. */
+#define LINGER_NS (60 * RNIC_NS_PER_US)
+
 static void
 wake(struct eng_cq *eng)
 {
@@ -81,6 +84,29 @@ make_progress(struct soft_cq *cq)
 		eng_worker_run(&cq->worker);
 }
 
+/*
+ * A sleeper is woken by way of the control thread, which takes far longer than a peer does to
+ * reply. So the last poll before a sleep waits a little, as long as that tends to pay.
+ */
+static uint16_t
+linger(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n)
+{
+	uint64_t deadline;
+	uint16_t got;
+
+	if (cq->sleeps_left > 0) {
+		cq->sleeps_left--;
+		return 0;
+	}
+	deadline = rnic_now_ns() + LINGER_NS;
+	do {
+		soft_visit_homes(cq, make_progress);
+		got = eng_cq_poll(&cq->eng, wc, n);
+	} while (got == 0 && rnic_now_ns() < deadline);
+	cq->sleeps_left = cq->back_off = got ? 0 : (uint8_t)(2 * cq->back_off + 1);
+	return got;
+}
+
 uint16_t
 soft_poll_special(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n)
 {
@@ -95,6 +121,8 @@ soft_poll_special(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n)
 	got = eng_cq_poll(&cq->eng, wc, n);
 	soft_visit_homes(cq, make_progress);
 	got += eng_cq_poll(&cq->eng, wc + got, n - got);
+	if (got == 0 && n > 0 && cq->about_to_sleep)
+		got = linger(cq, wc, n);
 	/* The owner will now sleep, and its wake-up should not have to wait for the tick. */
 	if (got == 0 && cq->about_to_sleep) {
 		cq->about_to_sleep = false;

@@ -78,7 +78,8 @@ cq_fini(struct soft_cq *cq)
 
 /*
  * A ring fills sooner than a thread wakes, so the control thread stays with a stream of long
- * messages while that flows. Returns false if it must look up although the stream goes on.
+ * messages, or of READs and atomics, while that flows. Returns false if it must look up although
+ * the stream goes on.
  */
 static bool
 see_stream_out(struct soft_cq *cq)

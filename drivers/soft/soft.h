@@ -71,6 +71,7 @@ struct soft_cq {
 	LIST_HEAD(, soft_pair) homes, aways;
 	uint32_t qp_count;
 	bool about_to_sleep, is_kicked, is_watched;
+	uint8_t back_off, sleeps_left; /* how many sleeps pass between tries at lingering */
 	struct soft_cq *next_kicked;
 	LIST_ENTRY(soft_cq) watched;
 	struct rnic_timer resume;

@@ -130,9 +130,37 @@ take_runs(struct shm_tx *tx, const struct rnic_wr *first, uint32_t n, const uint
 	return wr - first;
 }
 
+/* One WRITE or READ with a list of buffers. */
+static __rte_noinline uint32_t
+take_list(struct shm_tx *tx, const struct rnic_wr *wr)
+{
+	struct eng_qp *qp = tx->end.conn->qp;
+	const bool writes = wr->opcode == RNIC_OP_WRITE;
+	uint64_t length = check_list(qp, wr, writes ? 0 : RNIC_ACCESS_LOCAL_WRITE);
+	const struct shm_window *window;
+	bool fits;
+
+	if (length > MAX_IN_RUN ||
+	    !(writes || (wr->opcode == RNIC_OP_READ && qp->opcodes & RNIC_OPS(READ))))
+		return 0;
+	window = shm_visit(&tx->end, wr->rkey, eng_op_access(wr->opcode));
+	fits = window && shm_within(wr->remote_addr - window->start, length, window->length);
+	if (fits) {
+		copy_list(wr, window->bytes + (wr->remote_addr - window->start), writes);
+		eng_sq_record(&qp->sq, qp->sq.started, wr, length);
+		count_started(&qp->sq, 1, true);
+	}
+	/* A later request sees, and lands after, this one. */
+	__atomic_thread_fence(__ATOMIC_ACQ_REL);
+	shm_visit_end(&tx->end);
+	return fits;
+}
+
 uint32_t
 shm_post_direct(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n)
 {
+	if (unlikely(wr->list_len))
+		return take_list(tx, wr);
 	if (wr->opcode == RNIC_OP_WRITE)
 		return take_runs(tx, wr, n, RNIC_OP_WRITE);
 	if (wr->opcode == RNIC_OP_READ)

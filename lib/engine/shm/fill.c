@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * How long pieces are copied into a large ring.
+ * How long pieces are copied into a ring.
  *
  * Between cores that share a cache, ordinary stores are the fastest. Between others, the reader
  * gets lines from memory three times as fast as from the writer, so stores should go past the
- * caches. Threads move, so every so many laps of the ring the writer times both ways.
+ * caches. Threads move, so every so many laps of a large ring the writer times both ways.
  */
 
 #include "internal.h"

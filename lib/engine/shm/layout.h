@@ -18,7 +18,7 @@
 #include <rte_common.h>
 
 /* Changes with anything in this file or in message.h. */
-#define SHM_VERSION 2
+#define SHM_VERSION 3
 
 /* Two cache lines, since x86 fetches them in pairs. */
 #define SHM_APART __attribute__((aligned(128)))
@@ -102,7 +102,7 @@ struct shm_operands {
 #define SHM_MAX_SHORT     1024U
 #define SHM_MAX_REFERENCE (1U << 20)
 #define SHM_SMALL_RING    (8U << 10)
-#define SHM_SMALL_PAYLOAD 1024U
+#define SHM_SMALL_PAYLOAD 4096U
 #define SHM_LARGE_RING    (128U << 10)
 #define SHM_LARGE_PAYLOAD (32U << 10)
 #define SHM_MAX_OVERHEAD  128U /* of a record, beyond its payload */

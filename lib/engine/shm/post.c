@@ -184,6 +184,33 @@ write_fetches(struct batch *batch, struct shm_tx *tx, const struct run *run)
 	return true;
 }
 
+/* Writes one short request with a list of buffers. Returns false if it is none, or has no room. */
+static __rte_noinline bool
+write_list(struct batch *batch, const struct shm_tx *tx, enum loop loop)
+{
+	const struct rnic_wr *wr = batch->wr;
+	const struct eng_qp *qp = tx->end.conn->qp;
+	const uint64_t length = check_list(qp, wr, 0);
+	const bool bare = loop == BARE_SENDS;
+	const uint32_t size = bare ? shm_short_size(length) : shm_request_size(0, length);
+	uint64_t *record = shm_record_at(&tx->end, batch->position);
+	struct shm_request *request = (struct shm_request *)(record + 1);
+
+	if (length > SHM_MAX_SHORT || batch->limit - batch->position < size ||
+	    (bare && wr->opcode != RNIC_OP_SEND))
+		return false;
+	eng_tag_fill(batch->tag++, wr, length);
+	if (!bare)
+		*request = shm_request_of(qp, wr, length, 0);
+	copy_list(wr, (uint8_t *)(request + !bare), true);
+	SHM_STORE(*batch->header, shm_header(bare ? SHM_SHORT_SEND : SHM_REQUEST + wr->opcode, 0,
+					     length, tx->end.conn->consumed));
+	batch->position += size;
+	batch->header = shm_record_at(&tx->end, batch->position);
+	batch->wr++;
+	return true;
+}
+
 /* Writes the run that starts at `batch->wr`. Returns false if the batch must end. */
 static __rte_always_inline bool
 write_next_run(struct batch *batch, struct shm_tx *tx, const enum loop loop)
@@ -193,6 +220,14 @@ write_next_run(struct batch *batch, struct shm_tx *tx, const enum loop loop)
 
 	if (loop != BARE_SENDS && !suits_ring(tx, wr, loop))
 		return false;
+	if (loop != FETCHES && unlikely(wr->list_len)) {
+		/* A copy, or the common loop would have to keep the batch in memory. */
+		struct batch copy = *batch;
+		bool written = write_list(&copy, tx, loop);
+
+		*batch = copy;
+		return written;
+	}
 	if (!begin_run(&run, tx->end.conn->qp, wr, loop == BARE_SENDS ? RNIC_OP_SEND : wr->opcode))
 		return false;
 	if (loop == BARE_SENDS && unlikely(may_refer(tx, wr)))
@@ -215,12 +250,13 @@ write_next_run(struct batch *batch, struct shm_tx *tx, const enum loop loop)
 static __rte_always_inline void
 claim_lines(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t count, const enum loop loop)
 {
-	bool refers = loop != DATAGRAMS && wr->sge.length > SHM_MAX_TINY &&
+	uint32_t length = unlikely(wr->list_len) ? SHM_LINE : wr->sge.length;
+	bool refers = loop != DATAGRAMS && length > SHM_MAX_TINY &&
 		      shm_is_shareable(tx->end.channel->host, wr->sge.lkey);
-	uint32_t payload = (refers ? sizeof(struct shm_reference) : wr->sge.length) +
+	uint32_t payload = (refers ? sizeof(struct shm_reference) : length) +
 			   (loop == BARE_SENDS ? 0 : sizeof(struct shm_request));
 
-	if (refers || wr->sge.length <= SHM_MAX_SHORT)
+	if (refers || length <= SHM_MAX_SHORT)
 		shm_claim_ahead(tx, count * shm_short_size(payload));
 }
 
@@ -238,9 +274,7 @@ post_records(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t n, const enum
 
 	batch.end = wr + find_tags(&qp->sq, n, &batch.tag);
 	batch.header = &first_header;
-	if (unlikely(wr->list_len))
-		return 0;
-	if (loop != FETCHES && !lone && (n > 1 || wr->sge.length > SHM_LINE / 2))
+	if (loop != FETCHES && !lone && (n > 1 || wr->list_len || wr->sge.length > SHM_LINE / 2))
 		claim_lines(tx, wr, batch.end - wr, loop);
 	while (write_next_run(&batch, tx, loop) && batch.wr != batch.end)
 		;
@@ -307,7 +341,7 @@ post_datagrams(struct shm_conn *conn, const struct rnic_wr *wr, uint32_t count)
 		struct shm_tx *tx = is_datagram(next) ? shm_conn_route(conn, next) : NULL;
 		uint32_t more;
 
-		if (!tx || next->sge.length > SHM_MAX_SHORT)
+		if (!tx || (!next->list_len && next->sge.length > SHM_MAX_SHORT))
 			break;
 		more = post_records(tx, next, count - taken, DATAGRAMS);
 		if (more)

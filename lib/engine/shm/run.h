@@ -62,6 +62,35 @@ continues(const struct run *run, const struct rnic_wr *wr)
 	       shm_span_holds(run->local, (uintptr_t)wr->sge.addr);
 }
 
+/* The length of a request's list, if that is plain and its buffers are good; else UINT64_MAX. */
+static inline uint64_t
+check_list(const struct eng_qp *qp, const struct rnic_wr *wr, uint32_t access)
+{
+	const bool inlined = wr->flags & RNIC_WR_INLINE;
+	uint64_t length = 0;
+
+	if (wr->list_len > qp->conf.max_send_sge ||
+	    wr->flags & ~(RNIC_WR_SIGNALED | RNIC_WR_INLINE))
+		return UINT64_MAX;
+	for (const struct rnic_sge *sge = wr->list; sge < wr->list + wr->list_len; sge++) {
+		if (!inlined && sge->length &&
+		    !eng_region_check(qp, sge->lkey, (uintptr_t)sge->addr, sge->length, access))
+			return UINT64_MAX;
+		length += sge->length;
+	}
+	return inlined && (access || length > qp->conf.max_inline) ? UINT64_MAX : length;
+}
+
+/* Copies a checked list's buffers, in order, to `bytes` or else from there. */
+static inline void
+copy_list(const struct rnic_wr *wr, uint8_t *bytes, const bool gathers)
+{
+	for (const struct rnic_sge *sge = wr->list, *end = sge + wr->list_len; sge < end; sge++) {
+		shm_copy(gathers ? bytes : sge->addr, gathers ? sge->addr : bytes, sge->length);
+		bytes += sge->length;
+	}
+}
+
 /* How many requests may be recorded from `*tag` on: the caller comes back for those that wrap. */
 static __rte_always_inline uint32_t
 find_tags(const struct eng_sq *sq, uint32_t n, struct eng_tag **tag)

@@ -137,6 +137,8 @@ take_run(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved, con
 		qp->conf.recv_cq->direct = wc;
 		qp->rq->taken += count;
 	}
+	if (job & (READS | ATOMICS))
+		rx->end.conn->worker->streamed = true;
 	if (job & ONE_SIDED)
 		shm_offer(&rx->end, run.key);
 	rx->end.conn->heard = SHM_HEARD(last);

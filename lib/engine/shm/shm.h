@@ -115,7 +115,7 @@ struct shm_worker {
 	uint32_t task_count;
 	uint32_t polls;
 	struct shm_desk *desk;
-	bool streamed; /* long pieces are going through a ring; the user clears it */
+	bool streamed; /* more is likely: it has had long pieces or fetches. The user clears it */
 	bool spins;    /* its polls follow each other closely */
 	bool hot;      /* it has polled for a while without sleeping */
 

@@ -57,18 +57,24 @@ catch_up(struct shm_tx *tx)
 static bool
 reserve(struct shm_tx *tx, uint32_t length, bool grows)
 {
-	do {
-		bool fits = shm_request_size(tx->end.position, length) <= shm_tx_room(tx);
+	for (;;) {
+		bool small_enough = length <= shm_max_payload(&tx->end);
 
-		if (fits && length <= shm_max_payload(&tx->end))
+		if (small_enough && shm_request_size(tx->end.position, length) <= shm_tx_room(tx))
 			return true;
+		/* If the responder has replied to it all, the ring only seems full. */
+		if (small_enough && tx->end.conn->heard == tx->end.position && catch_up(tx))
+			continue;
+		if (!shm_running(tx->end.conn))
+			return false;
 		if (!shm_end_is_large(&tx->end) && (grows || length > GROW_PAYLOAD)) {
 			emit(tx, SHM_GROW, 0, 0);
 			shm_end_grow(&tx->end);
 			return true;
 		}
-	} while (catch_up(tx));
-	return false;
+		if (!catch_up(tx))
+			return false;
+	}
 }
 
 static unsigned int
@@ -306,11 +312,15 @@ transmit_to_nobody(struct shm_conn *conn)
 
 /* Trying them ends the batch that is being written, so a plain no is worth knowing first. */
 static bool
-may_suit_loops(const struct shm_tx *tx, const struct rnic_wr *wr)
+may_suit_loops(const struct shm_tx *tx, const struct rnic_wr *wr, uint32_t length)
 {
-	if (tx->offset || wr->list_len || wr->flags & (RNIC_WR_FENCE | RNIC_WR_SOLICITED))
+	if (tx->offset || wr->flags & (RNIC_WR_FENCE | RNIC_WR_SOLICITED))
 		return false;
-	if (wr->sge.length <= SHM_MAX_SHORT || !tx->unpublished)
+	if (!tx->unpublished)
+		return true;
+	if (wr->list_len)
+		return length <= SHM_MAX_SHORT && !eng_op_fetches(wr->opcode);
+	if (length <= SHM_MAX_SHORT)
 		return true;
 	return shm_reliable(tx->end.conn) &&
 	       shm_is_shareable(tx->end.channel->host, wr->sge.lkey) && !eng_op_fetches(wr->opcode);
@@ -323,16 +333,16 @@ run_burst(struct shm_conn *conn, uint64_t *moved)
 	const struct eng_sq *sq = &conn->qp->sq;
 	const struct rnic_wr *wr = eng_sq_wr(sq, sq->started);
 	struct shm_tx *tx = conn->tx;
-	uint32_t count;
+	uint32_t length = eng_sq_tag(sq, sq->started)->length, count;
 
-	if (!tx || *moved >= SHM_TURN_BYTES || !may_suit_loops(tx, wr))
+	if (!tx || *moved >= SHM_TURN_BYTES || !may_suit_loops(tx, wr, length))
 		return false;
 	publish(tx);
 	count = shm_post_queued(conn);
 	if (count == 0)
 		return false;
 	conn->tx->blocked = false;
-	*moved += (uint64_t)count * wr->sge.length;
+	*moved += (uint64_t)count * length;
 	return true;
 }
 
