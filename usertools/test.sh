@@ -19,7 +19,7 @@ status=0
 
 for option; do
 	case $option in
-	--fast) unit_suites=(--no-suite cards) selection=(test/conformance -k soft) ;;
+	--fast) unit_suites=(--suite unit) selection=(test/conformance -k soft) ;;
 	--brief) selection=(test -m 'not long') ;;
 	--sanitize) sanitize=true ;;
 	*)
@@ -41,7 +41,7 @@ run_suites() {
 }
 
 cd "$root"
-usertools/install-packages.sh build test deb
+usertools/install-packages.sh build test deb fuzz
 usertools/build.sh
 rm -rf "$reports"
 mkdir "$reports"
@@ -56,7 +56,7 @@ if $sanitize; then
 		cat "$reports/sanitize-build.log"
 		exit 1
 	}
-	unit_suites=(--no-suite cards)
+	unit_suites=(--suite unit)
 	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 	run_suites sanitize "$build/sanitize" test/conformance
 fi
