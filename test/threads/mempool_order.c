@@ -8,10 +8,9 @@
 
 #include <rte_mempool.h>
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's names, NULL without it */
+/* NULL without the sanitizer. */
 void __tsan_acquire(void *addr) __attribute__((weak));
 void __tsan_release(void *addr) __attribute__((weak));
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static struct rte_mempool_ops real;
 

@@ -35,7 +35,7 @@ static struct thread {
 	const struct place *last_loaded, *awaits_store, *awaits_lock;
 	bool is_done;
 	char stack[STACK_SIZE];
-} threads[THREADS], *current;
+} threads[THREADS], *current, *next;
 
 static struct {
 	unsigned int taken, of;
@@ -45,6 +45,7 @@ static unsigned int place_count, choice_count, replayed, removed;
 static const struct model_program *program;
 static ucontext_t scheduler;
 static const char *trouble;
+static bool is_starting;
 
 static unsigned int
 choose(unsigned int of)
@@ -97,10 +98,29 @@ oldest(const struct place *place)
 	return &current->view.oldest[place - places];
 }
 
+static bool
+can_run(const struct thread *thread)
+{
+	const struct place *lock = thread->awaits_lock, *store = thread->awaits_store;
+
+	return !trouble && !thread->is_done && !(lock && lock->stores[lock->newest].value) &&
+	       !(store && thread->view.oldest[store - places] == store->newest);
+}
+
+static struct thread *
+choose_thread(void)
+{
+	if (!can_run(&threads[0]))
+		return can_run(&threads[1]) ? &threads[1] : NULL;
+	return &threads[can_run(&threads[1]) && choose(2)];
+}
+
 static void
 let_other_run(void)
 {
-	swapcontext(&current->context, &scheduler);
+	next = is_starting ? NULL : choose_thread();
+	if (next != current)
+		swapcontext(&current->context, &scheduler);
 }
 
 static uint64_t
@@ -248,18 +268,10 @@ model_touch(void *addr)
 {
 	struct place *place = find(addr, 0);
 
+	let_other_run();
 	if (*oldest(place) != place->newest)
 		trouble = "a data race";
 	append(place, 0, false, false);
-}
-
-static bool
-can_run(const struct thread *thread)
-{
-	const struct place *lock = thread->awaits_lock, *store = thread->awaits_store;
-
-	return !thread->is_done && !(lock && lock->stores[lock->newest].value) &&
-	       !(store && thread->view.oldest[store - places] == store->newest);
 }
 
 static void
@@ -267,6 +279,7 @@ run_thread(void)
 {
 	program->threads[current - threads]();
 	current->is_done = true;
+	next = choose_thread();
 }
 
 static void
@@ -292,12 +305,14 @@ execute(void)
 {
 	place_count = replayed = 0;
 	program->reset();
+	is_starting = true;
 	for (int i = 0; i < THREADS; i++) {
 		start(&threads[i]);
 		resume(&threads[i]);
 	}
-	while (!trouble && (can_run(&threads[0]) || can_run(&threads[1])))
-		resume(&threads[!can_run(&threads[0]) || (can_run(&threads[1]) && choose(2))]);
+	is_starting = false;
+	for (next = choose_thread(); next;)
+		resume(next);
 	if (!trouble && !(threads[0].is_done && threads[1].is_done))
 		trouble = "a deadlock";
 	if (!trouble && program->ends_well && !program->ends_well())

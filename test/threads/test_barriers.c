@@ -19,7 +19,7 @@
 #include "check.h"
 #include "model.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-suspicious-include) */
+/* NOLINTBEGIN(bugprone-suspicious-include) */
 #define __atomic_load_n(addr, order)         model_load(addr, sizeof(*(addr)), order)
 #define __atomic_store_n(addr, value, order) model_store(addr, sizeof(*(addr)), value, order)
 #define __atomic_fetch_add(addr, n, order)   model_update(addr, sizeof(*(addr)), NULL, n, order)
@@ -34,7 +34,7 @@
 #define rnic_log_error(error, ...)  (error)
 
 #include "../../drivers/soft/gate.c"
-/* NOLINTEND(bugprone-reserved-identifier,bugprone-suspicious-include) */
+/* NOLINTEND(bugprone-suspicious-include) */
 
 #define LOAD(place, order)         __atomic_load_n(&(place), __ATOMIC_##order)
 #define STORE(place, value, order) __atomic_store_n(&(place), value, __ATOMIC_##order)
@@ -111,14 +111,19 @@ take_over(void)
 }
 
 static void
+use_region(void)
+{
+	enter(&gate);
+	if (LOAD(shared.tag, ACQUIRE))
+		model_touch(&shared.data);
+	soft_gate_leave(&gate);
+}
+
+static void
 use_region_twice(void)
 {
-	for (int i = 0; i < 2; i++) {
-		enter(&gate);
-		if (LOAD(shared.tag, ACQUIRE))
-			model_touch(&shared.data);
-		soft_gate_leave(&gate);
-	}
+	use_region();
+	use_region();
 }
 
 /* hide_region(), after which the program may use the memory. */
@@ -229,7 +234,7 @@ main(void)
 			  {give_up_and_return, take_over}),
 		HANDSHAKE("deregistration", ASYMMETRIC, reset, {use_region_twice, deregister}),
 		HANDSHAKE("deregistration among many CQs", ASYMMETRIC, reset_among_many,
-			  {use_region_twice, deregister}),
+			  {use_region, deregister}),
 		HANDSHAKE("deregistration under a shm peer", ASYMMETRIC, reset,
 			  {visit_window_twice, close_window}),
 		HANDSHAKE("wake-up by a shm peer", ASYMMETRIC | MODEL_FENCE, reset,

@@ -49,6 +49,15 @@ static struct side {
 static const char *link_name;
 static bool is_over;
 
+const char *__tsan_default_suppressions(void);
+
+/* These two of DPDK's peek at a ring's volatile tails. Dequeuing, which is checked, follows. */
+const char *
+__tsan_default_suppressions(void)
+{
+	return "race_top:^rte_ring_count$\nrace_top:^rte_ring_empty$\n";
+}
+
 static void
 open_side(struct side *side, const char *progress)
 {
