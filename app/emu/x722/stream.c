@@ -159,13 +159,13 @@ next_cut(const struct x722 *card, size_t size)
 	if (size <= card->first_cut)
 		return size;
 	return card->first_cut +
-	       card->cuts % (RTE_MIN(card->last_cut, size - 1) - card->first_cut + 1);
+	       card->cuts[size / 4] % (RTE_MIN(card->last_cut, size - 1) - card->first_cut + 1);
 }
 
 struct piece {
 	size_t length;
 	size_t uncut; /* what it leaves of its last FPDU */
-	bool begins_fpdu;
+	size_t begun; /* the size of the FPDU that it begins, or 0 */
 };
 
 /* The next segment, if the input has it. The end of an FPDU shares one with the start of the next.
@@ -183,7 +183,7 @@ next_piece(const struct x722_qp *qp)
 	head = next_cut(card, size);
 	if (tail + head > limit)
 		head = tail != 0 && head < size ? 0 : limit - tail;
-	return (struct piece){tail + head, head != 0 ? size - head : 0, head != 0};
+	return (struct piece){tail + head, head != 0 ? size - head : 0, head != 0 ? size : 0};
 }
 
 static bool
@@ -246,7 +246,7 @@ take_input(struct x722_qp *qp)
 		qp->rcv_high += piece.length;
 		qp->start += piece.length;
 		qp->uncut = piece.uncut;
-		qp->conn->rdma->card->cuts += piece.begins_fpdu;
+		qp->conn->rdma->card->cuts[piece.begun / 4]++;
 	}
 	x722_conn_wake(qp->conn);
 	return false;

@@ -60,7 +60,8 @@ struct x722_chip {
 struct x722 {
 	struct intel intel;
 	/* --split and --drop, and how many FPDUs and frames they have seen. */
-	uint64_t segment_size, first_cut, last_cut, cuts;
+	uint64_t segment_size, first_cut, last_cut;
+	uint32_t cuts[MPA_MAX_FPDU / 4 + 1]; /* by size, so that each size meets every offset */
 	uint64_t drops[X722_MAX_DROPS], frames;
 	uint64_t syns; /* that software has sent */
 };

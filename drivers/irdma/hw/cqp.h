@@ -18,25 +18,16 @@
 #define IRDMA_WQ_ALIGNMENT  0x80
 
 /* The CQP's context. */
-#define IRDMA_CQP_CTX_BYTES         64
-#define IRDMA_CQP_ENTRIES(code)     (2U << (code))
-#define IRDMA_CQPHC_PROTOCOL_USED   IRDMA_BITS(0, 4, 3)
-#define IRDMA_CQPHC_SQSIZE          IRDMA_BITS(0, 11, 8)
-#define IRDMA_CQPHC_SQADDR          IRDMA_U64(8)
-#define IRDMA_CQPHC_HMC_PROFILE     IRDMA_BITS(16, 2, 0)
-#define IRDMA_CQPHC_QPCTX           IRDMA_U64(24)
-#define IRDMA_CQPHC_HW_MAJVER       IRDMA_BITS(32, 31, 16)
-#define IRDMA_CQPHC_MIN_RATE        IRDMA_BITS(32, 51, 48)
-#define IRDMA_CQPHC_MIN_DEC_FACTOR  IRDMA_BITS(32, 59, 56)
-#define IRDMA_CQPHC_DCQCN_T         IRDMA_BITS(48, 15, 0)
-#define IRDMA_CQPHC_HAI_FACTOR      IRDMA_BITS(48, 47, 32)
-#define IRDMA_CQPHC_RAI_FACTOR      IRDMA_BITS(48, 63, 48)
-#define IRDMA_CQPHC_DCQCN_B         IRDMA_BITS(56, 24, 0)
-#define IRDMA_CQPHC_DCQCN_F         IRDMA_BITS(56, 27, 25)
-#define IRDMA_CQPHC_CC_CFG_VALID    IRDMA_BIT(56, 31)
-#define IRDMA_CQPHC_RREDUCE_MPERIOD IRDMA_BITS(56, 63, 32)
+#define IRDMA_CQP_CTX_BYTES       64
+#define IRDMA_CQP_ENTRIES(code)   (2U << (code))
+#define IRDMA_CQPHC_PROTOCOL_USED IRDMA_BITS(0, 4, 3)
+#define IRDMA_CQPHC_SQSIZE        IRDMA_BITS(0, 11, 8)
+#define IRDMA_CQPHC_SQADDR        IRDMA_U64(8)
+#define IRDMA_CQPHC_HMC_PROFILE   IRDMA_BITS(16, 2, 0)
+#define IRDMA_CQPHC_QPCTX         IRDMA_U64(24)
+#define IRDMA_CQPHC_HW_MAJVER     IRDMA_BITS(32, 31, 16)
+#define IRDMA_CQPHC_CC_CFG_VALID  IRDMA_BIT(56, 31)
 
-#define IRDMA_IWARP_PROTOCOL_ONLY   1
 #define IRDMA_ROCE_PROTOCOL_ONLY    2
 #define IRDMA_HMC_PROFILE_DEFAULT   1
 #define IRDMA_CQPHC_HW_MAJVER_GEN_1 0
@@ -89,9 +80,8 @@ enum irdma_cqp_op {
 
 #define IRDMA_GATHER_STATS_BUF_SIZE 1024
 
-/* A word for each feature. The first is FW_INFO, and has their number too. */
+/* A word for each feature. The first is the firmware's version, and has their number too. */
 #define IRDMA_MAX_FEATURES    27
-#define IRDMA_FEATURE_FW_INFO 0
 #define IRDMA_HW_VERSION_INFO 1
 #define IRDMA_FW_VER_MINOR    IRDMA_BITS(0, 15, 0)
 #define IRDMA_FW_VER_MAJOR    IRDMA_BITS(0, 31, 16)

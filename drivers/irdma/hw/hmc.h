@@ -37,14 +37,13 @@ enum irdma_hmc_object {
 #define IRDMA_QUERY_FPM_WORD(object)    ((object) <= IRDMA_HMC_IW_ARP ? (object) + 1 : (object))
 #define IRDMA_QUERY_FPM_MAX_CNT(object) IRDMA_U32(8 * IRDMA_QUERY_FPM_WORD(object))
 /* log2 of an object's bytes; but a free list (*FL) has its block size here, and PBLE nothing. */
-#define IRDMA_QUERY_FPM_SIZE(object)      IRDMA_U32(8 * IRDMA_QUERY_FPM_WORD(object) + 4)
-#define IRDMA_QUERY_FPM_FIRST_PE_SD_INDEX IRDMA_BITS(0, 13, 0)
-#define IRDMA_QUERY_FPM_MAX_PE_SDS        IRDMA_BITS(0, 45, 32)
-#define IRDMA_QUERY_FPM_MAX_QPS           IRDMA_BITS(8, 18, 0)
-#define IRDMA_QUERY_FPM_MAX_CQS           IRDMA_BITS(16, 19, 0)
-#define IRDMA_QUERY_FPM_MAX_CEQS          IRDMA_BITS(120, 9, 0)
-#define IRDMA_QUERY_FPM_HTMULTIPLIER      IRDMA_BITS(120, 19, 16)
-#define IRDMA_QUERY_FPM_TIMERBUCKET       IRDMA_BITS(120, 47, 32)
+#define IRDMA_QUERY_FPM_SIZE(object) IRDMA_U32(8 * IRDMA_QUERY_FPM_WORD(object) + 4)
+#define IRDMA_QUERY_FPM_MAX_PE_SDS   IRDMA_BITS(0, 45, 32)
+#define IRDMA_QUERY_FPM_MAX_QPS      IRDMA_BITS(8, 18, 0)
+#define IRDMA_QUERY_FPM_MAX_CQS      IRDMA_BITS(16, 19, 0)
+#define IRDMA_QUERY_FPM_MAX_CEQS     IRDMA_BITS(120, 9, 0)
+#define IRDMA_QUERY_FPM_HTMULTIPLIER IRDMA_BITS(120, 19, 16)
+#define IRDMA_QUERY_FPM_TIMERBUCKET  IRDMA_BITS(120, 47, 32)
 
 #define IRDMA_HMC_APBVT_SIZE     8192
 #define IRDMA_HMC_FREE_LIST_SIZE 4

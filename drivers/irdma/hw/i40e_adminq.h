@@ -40,10 +40,8 @@ enum i40e_adminq_opc {
 #define I40E_AQC_RX_CTL_VALUE   IRDMA_U32(28)
 
 /* MANAGE_MAC_READ sets ICE_AQC_MAN_MAC_LAN_ADDR_VALID. Addresses are in network order. */
-#define I40E_AQC_MAC_PORT_ADDR_VALID IRDMA_BIT(16, 6)
-#define I40E_MAC_READ_SIZE           24
-#define I40E_MAC_READ_LAN_AT         0
-#define I40E_MAC_READ_PORT_AT        12
+#define I40E_MAC_READ_SIZE   24
+#define I40E_MAC_READ_LAN_AT 0
 
 /* GET_SW_CFG: a header, then elements. Firmware has made one VSI for the function. */
 #define I40E_AQC_SEID         IRDMA_U16(16)
@@ -105,7 +103,6 @@ enum i40e_adminq_opc {
 #define I40E_PROMISC_DEFAULT   0x08
 
 /* The port. SET_MAC_CFG takes ICE_AQC_MAC_MAX_FRAME_SIZE, and SET_EVENT_MASK ICE_AQC_EVENT_MASK. */
-#define I40E_AQC_MAC_CRC_EN             IRDMA_BIT(18, 2)
 #define I40E_AQC_RESTART_AN_RESTART     IRDMA_BIT(16, 1)
 #define I40E_AQC_RESTART_AN_LINK_ENABLE IRDMA_BIT(16, 2)
 #define I40E_PHY_ABILITIES_SIZE         536
@@ -119,7 +116,6 @@ enum i40e_adminq_opc {
 #define I40E_AQC_LINK_SPEED          IRDMA_U8(19) /* bit n: 2.5G 100M 1 10 40 20 25 5G */
 #define I40E_AQC_LINK_UP             IRDMA_BIT(20, 0)
 #define I40E_AQC_MEDIA_AVAILABLE     IRDMA_BIT(20, 6)
-#define I40E_AQC_AN_COMPLETED        IRDMA_BIT(21, 0)
 #define I40E_AQC_QUALIFIED_MODULE    IRDMA_BIT(21, 7)
 #define I40E_AQC_LINK_MAX_FRAME_SIZE IRDMA_U16(24)
 #define I40E_LINK_SPEED_10GB         0x08

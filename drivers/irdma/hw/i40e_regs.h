@@ -16,15 +16,12 @@
 
 #define I40E_PF_FUNC_RID         0x09c000
 #define I40E_PFGEN_CTRL          0x092400
-#define I40E_GLGEN_RSTCTL        0x0b8180
 #define I40E_GLGEN_RTRIG         0x0b8190
 #define I40E_GLNVM_ULD_CONF_DONE 0x18
 #define I40E_PFLAN_QALLOC        0x1c0400
 #define I40E_PFLAN_QALLOC_FIRSTQ IRDMA_BITS(0, 10, 0)
 #define I40E_PFLAN_QALLOC_LASTQ  IRDMA_BITS(0, 26, 16)
 #define I40E_PFLAN_QALLOC_VALID  IRDMA_BIT(0, 31)
-#define I40E_GLLAN_RCTL_0        0x12a500
-#define I40E_GLLAN_RCTL_0_PXE    IRDMA_BIT(0, 0) /* writing 1 clears it */
 
 /* Linux reads these at probe, and trusts them. */
 #define I40E_GLPCI_CNF2             0x0be494
@@ -49,7 +46,6 @@
 #define I40E_PFINT_ICR0_ENA         0x038800
 #define I40E_PFINT_ICR0_INTEVENT    IRDMA_BIT(0, 0)
 #define I40E_PFINT_ICR0_GRST        IRDMA_BIT(0, 20)
-#define I40E_PFINT_ICR0_HMC_ERR     IRDMA_BIT(0, 26)
 #define I40E_PFINT_ICR0_PE_CRITERR  IRDMA_BIT(0, 28)
 #define I40E_PFINT_ICR0_ADMINQ      IRDMA_BIT(0, 30)
 #define I40E_QINT_RQCTL(queue)      (0x03a000 + 4 * (queue))

@@ -120,7 +120,6 @@ enum ice_adminq_opc {
 #define ICE_CAP_ID         IRDMA_U16(0)
 #define ICE_CAP_NUMBER     IRDMA_U32(4)
 #define ICE_CAP_LOGICAL_ID IRDMA_U32(8)
-#define ICE_CAP_PHYS_ID    IRDMA_U32(12) /* the function's first queue or vector */
 
 enum ice_cap {
 	ICE_CAPS_VALID_FUNCTIONS = 0x05,

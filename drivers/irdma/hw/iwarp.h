@@ -50,14 +50,11 @@ enum irdma_quad_hash_manage_type {
 };
 
 /* CREATE_QP and MODIFY_QP */
-#define IRDMA_CQPSQ_QP_NEWMSS         IRDMA_BITS(8, 45, 32)
-#define IRDMA_CQPSQ_QP_TERMLEN        IRDMA_BITS(8, 51, 48)
-#define IRDMA_CQPSQ_QP_TOECTXVALID    IRDMA_BIT(24, 43)
-#define IRDMA_CQPSQ_QP_CACHEDVARVALID IRDMA_BIT(24, 44)
-#define IRDMA_CQPSQ_QP_FORCELOOPBACK  IRDMA_BIT(24, 46) /* the peer is a QP of this card */
-#define IRDMA_CQPSQ_QP_MSSCHANGE      IRDMA_BIT(24, 52)
-#define IRDMA_CQPSQ_QP_TERMACT        IRDMA_BITS(24, 57, 56)
-#define IRDMA_CQPSQ_QP_RESETCON       IRDMA_BIT(24, 58)
+#define IRDMA_CQPSQ_QP_TERMLEN       IRDMA_BITS(8, 51, 48)
+#define IRDMA_CQPSQ_QP_TOECTXVALID   IRDMA_BIT(24, 43)
+#define IRDMA_CQPSQ_QP_FORCELOOPBACK IRDMA_BIT(24, 46) /* the peer is a QP of this card */
+#define IRDMA_CQPSQ_QP_TERMACT       IRDMA_BITS(24, 57, 56)
+#define IRDMA_CQPSQ_QP_RESETCON      IRDMA_BIT(24, 58)
 
 enum irdma_term_action {
 	IRDMAQP_TERM_SEND_TERM_AND_FIN,
@@ -69,15 +66,10 @@ enum irdma_term_action {
 /* The QP context. Its rings, CQs, PD, addresses, ports, rights and read depths are as in qpc.h. */
 #define IRDMAQPC_DDP_VER             IRDMA_BITS(0, 1, 0)
 #define IRDMAQPC_NONAGLE             IRDMA_BIT(0, 4)
-#define IRDMAQPC_TIMESTAMP           IRDMA_BIT(0, 7)
-#define IRDMAQPC_LIMIT               IRDMA_BITS(0, 13, 12)
 #define IRDMAQPC_DROPOOOSEG          IRDMA_BIT(0, 15)
-#define IRDMAQPC_DUPACK_THRESH       IRDMA_BITS(0, 18, 16)
 #define IRDMAQPC_RDMAP_VER           IRDMA_BITS(0, 63, 62)
 #define IRDMAQPC_GEN1_SRCMACADDRIDX  IRDMA_BITS(24, 21, 16)
-#define IRDMAQPC_AVOIDSTRETCHACK     IRDMA_BIT(24, 23)
 #define IRDMAQPC_WSCALE              IRDMA_BIT(56, 20)
-#define IRDMAQPC_KEEPALIVE           IRDMA_BIT(56, 21)
 #define IRDMAQPC_IGNORE_TCP_OPT      IRDMA_BIT(56, 22)
 #define IRDMAQPC_IGNORE_TCP_UNS_OPT  IRDMA_BIT(56, 23)
 #define IRDMAQPC_TCPSTATE            IRDMA_BITS(56, 31, 28)
@@ -97,11 +89,9 @@ enum irdma_term_action {
 #define IRDMAQPC_SNDWL2              IRDMA_U32(124)
 #define IRDMAQPC_MAXSNDWND           IRDMA_U32(128)
 #define IRDMAQPC_Q2ADDR              IRDMA_BITS(144, 63, IRDMA_Q2_SHIFT)
-#define IRDMAQPC_LASTBYTESENT        IRDMA_BITS(152, 7, 0)
 #define IRDMAQPC_SNDMARKERS          IRDMA_BIT(160, 22)
 #define IRDMAQPC_IWARPMODE           IRDMA_BIT(160, 28)
 #define IRDMAQPC_RCVMARKERS          IRDMA_BIT(160, 29)
-#define IRDMAQPC_ALIGNHDRS           IRDMA_BIT(160, 30)
 #define IRDMAQPC_RCVNOMPACRC         IRDMA_BIT(160, 31)
 #define IRDMAQPC_RCVMARKOFFSET       IRDMA_BITS(160, 40, 32)
 #define IRDMAQPC_SNDMARKOFFSET       IRDMA_BITS(160, 56, 48)
@@ -154,7 +144,6 @@ enum irdma_tcp_state {
 
 /* A UDA receive's CQE. IRDMACQ_PAYLDLEN is the frame's length. */
 #define IRDMA_UDA_L3PROTO    IRDMA_BITS(16, 1, 0)
-#define IRDMA_UDA_L4PROTO    IRDMA_BITS(16, 17, 16)
 #define IRDMA_VLAN_TAG_VALID IRDMA_BIT(24, 50)
 
 #endif

@@ -55,7 +55,6 @@
 #define IRDMAQPC_BINDEN           IRDMA_BIT(160, 23)
 #define IRDMAQPC_FASTREGEN        IRDMA_BIT(160, 24)
 #define IRDMAQPC_PRIVEN           IRDMA_BIT(160, 25) /* key 0 names bus addresses */
-#define IRDMAQPC_FW_CC_ENABLE     IRDMA_BIT(160, 28)
 #define IRDMAQPC_QPCOMPCTX        IRDMA_U64(168)
 #define IRDMAQPC_QSHANDLE         IRDMA_BITS(176, 25, 16)
 #define IRDMAQPC_LOCAL_IPADDR_AT  184
