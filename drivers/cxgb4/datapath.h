@@ -46,6 +46,7 @@ struct cxgb4_cqe {
 /* An SQ or an RQ. */
 struct cxgb4_ring {
 	union cxgb4_slot *next, *end, *start;
+	const union cxgb4_slot *brink; /* a WQE that starts before this ends before `end` */
 	struct cxgb4_doorbell doorbell;
 };
 
@@ -83,6 +84,8 @@ struct cxgb4_completion_queue {
 
 /* sizes.c: sizes leave out the status page. */
 void cxgb4_describe_queues(struct rnic_dev_info *info);
+/* In slots. */
+uint32_t cxgb4_longest_wqe(const struct rnic_qp_conf *conf, enum rnic_side side);
 uint32_t cxgb4_ring_slots(const struct rnic_qp_conf *conf, enum rnic_side side);
 uint32_t cxgb4_cq_entries(uint32_t depth);
 /* How many CQEs the card can write before the first is polled. */

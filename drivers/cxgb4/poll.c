@@ -5,6 +5,7 @@
  */
 
 #include "datapath.h"
+#include "pmd/burst.h"
 
 /* The bits of a header that say what kind of CQE it is. */
 #define CQE_KIND (CQE_SWCQE | CQE_STATUS | CQE_TYPE | CQE_OPCODE)
@@ -36,19 +37,6 @@ struct run {
 	const struct cxgb4_cqe *last; /* it ends before this */
 };
 
-_Static_assert(RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN, "complete() widens members to whole words");
-
-/* A success, in few stores. */
-static __rte_always_inline void
-complete(struct rnic_wc *wc, uint64_t id, uint32_t qp_num, uint8_t opcode, uint32_t length)
-{
-	const uint64_t words[] = {id, qp_num, length, 0};
-
-	for (size_t i = 0; i < RTE_DIM(words); i++)
-		memcpy(RTE_PTR_ADD(wc, i * sizeof(*words)), &words[i], sizeof(*words));
-	wc->opcode = opcode;
-}
-
 static __rte_always_inline bool
 run_goes_on(const struct run *run, const struct cxgb4_cqe *cqe)
 {
@@ -72,7 +60,7 @@ take_sends(struct rnic_hw_qp *qp, const struct run *run, struct progress *at)
 			break;
 		tail += before + 1;
 		if (entry->flags & RNIC_WR_SIGNALED)
-			complete(at->wc++, entry->id, num, entry->opcode, 0);
+			rnic_wc_succeed(at->wc++, entry->id, num, entry->opcode, 0);
 	} while (run_goes_on(run, ++at->cqe));
 	rnic_wq_set_tail(sq, tail);
 }
@@ -98,7 +86,8 @@ take_reads(struct cxgb4_queue_pair *qp, const struct run *run, struct progress *
 		tail = read + 1;
 		qp->reads--;
 		if (entry->flags & RNIC_WR_SIGNALED)
-			complete(at->wc++, entry->id, qp->hw.qp.num, RNIC_OP_READ, entry->length);
+			rnic_wc_succeed(at->wc++, entry->id, qp->hw.qp.num, RNIC_OP_READ,
+					entry->length);
 	} while (run_goes_on(run, ++at->cqe));
 	rnic_wq_set_tail(sq, tail);
 }
@@ -120,8 +109,8 @@ take_receives(struct rnic_hw_qp *qp, const struct run *run, struct progress *at,
 			     (!immediate && length > entry->length)))
 			break;
 		tail++;
-		complete(at->wc, entry->id, num, immediate ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
-			 length);
+		rnic_wc_succeed(at->wc, entry->id, num,
+				immediate ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV, length);
 		if (immediate) {
 			at->wc->flags = RNIC_WC_IMM;
 			at->wc->imm = be32toh(at->cqe->body.imm_data32);
@@ -188,8 +177,8 @@ retire_in_order(struct cxgb4_completion_queue *cq, struct cxgb4_queue_pair *qp, 
 				cq->unfinished = qp;
 				break;
 			}
-			complete(wc++, entry->id, qp->hw.qp.num, entry->opcode,
-				 is_read ? entry->length : 0);
+			rnic_wc_succeed(wc++, entry->id, qp->hw.qp.num, entry->opcode,
+					is_read ? entry->length : 0);
 		}
 		reads_done -= is_read;
 		acked -= acked != 0;

@@ -25,6 +25,17 @@ cxgb4_describe_queues(struct rnic_dev_info *info)
 	info->max_message = CXGB4_MAX_MESSAGE;
 }
 
+uint32_t
+cxgb4_longest_wqe(const struct rnic_qp_conf *conf, enum rnic_side side)
+{
+	uint32_t list = conf->max_send_sge * sizeof(struct fw_ri_sge);
+
+	if (side == RNIC_SIDE_SEND)
+		return cxgb4_slots(sizeof(struct fw_ri_send_wr) + RTE_MAX(list, conf->max_inline));
+	return cxgb4_slots(sizeof(struct fw_ri_recv_wr) +
+			   conf->max_recv_sge * sizeof(struct fw_ri_sge));
+}
+
 /*
  * Linux gives each entry room for the longest WQE that the chip has. Room for the longest that
  * this QP allows is enough, and keeps the ring in fewer cache lines.
@@ -32,22 +43,12 @@ cxgb4_describe_queues(struct rnic_dev_info *info)
 uint32_t
 cxgb4_ring_slots(const struct rnic_qp_conf *conf, enum rnic_side side)
 {
-	uint32_t depth, longest, least;
+	bool sends = side == RNIC_SIDE_SEND;
+	uint32_t depth = sends ? conf->send_depth : conf->recv_depth;
+	uint32_t least = MIN_QP_ENTRIES * (sends ? T4_SQ_NUM_SLOTS : T4_RQ_NUM_SLOTS);
 
-	if (side == RNIC_SIDE_SEND) {
-		uint32_t list = conf->max_send_sge * sizeof(struct fw_ri_sge);
-
-		depth = conf->send_depth;
-		longest = sizeof(struct fw_ri_send_wr) + RTE_MAX(list, conf->max_inline);
-		least = MIN_QP_ENTRIES * T4_SQ_NUM_SLOTS;
-	} else {
-		depth = conf->recv_depth;
-		longest = sizeof(struct fw_ri_recv_wr) +
-			  conf->max_recv_sge * sizeof(struct fw_ri_sge);
-		least = MIN_QP_ENTRIES * T4_RQ_NUM_SLOTS;
-	}
 	/* One entry is spare, because the card would take a full ring for an empty one. */
-	return RTE_MAX((depth + 1) * cxgb4_slots(longest), least);
+	return RTE_MAX((depth + 1) * cxgb4_longest_wqe(conf, side), least);
 }
 
 /*

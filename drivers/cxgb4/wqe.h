@@ -5,13 +5,12 @@
 #ifndef CXGB4_WQE_H
 #define CXGB4_WQE_H
 
-#include "base/wr.h"
 #include "datapath.h"
+#include "pmd/burst.h"
 
 #define DATA_OFFSET  sizeof(struct fw_ri_send_wr) /* a WRITE's data starts there too */
 #define SLOT_INLINE  (SGE_EQ_IDXSIZE - DATA_OFFSET)
 #define ONE_SGE_SEND (DATA_OFFSET + sizeof(struct fw_ri_sge))
-#define ONE_SGE_RECV (sizeof(struct fw_ri_recv_wr) + sizeof(struct fw_ri_sge))
 #define LIST_PADDING 8 /* makes a SEND or WRITE whole units of 16 bytes */
 
 _Static_assert(sizeof(struct fw_ri_rdma_write_wr) == DATA_OFFSET, "SEND and WRITE share code");
@@ -97,72 +96,30 @@ put_inline_header(struct fw_ri_data *data, uint32_t length)
 	*data = (struct fw_ri_data){FW_RI_DATA_IMMD, .immdlen = htobe32(length)};
 }
 
-static __rte_always_inline void
-put_sge(void *to, const struct rnic_sge *sge, uint32_t length)
-{
-	struct fw_ri_sge *out = to;
-
-	out->len = htobe32(length);
-	out->stag = htobe32(sge->lkey);
-	out->to = htobe64((uintptr_t)sge->addr);
-}
-
 /* Leaves out empty buffers. Returns the bytes written after `data`. */
 static __rte_always_inline uint32_t
-put_list(struct fw_ri_data *data, const struct rnic_sge *sges, unsigned int count, uint64_t *length)
+put_list(struct fw_ri_data *data, const struct rnic_sge *sges, size_t count, uint64_t *length)
 {
-	const struct rnic_sge *end = sges + count;
-	struct fw_ri_sge *first = (struct fw_ri_sge *)(data + 1), *out = first;
+	uint32_t bytes =
+		RTE_PTR_DIFF(rnic_put_be_sges(data + 1, sges, count, true, length), data + 1);
 
-	*length = 0;
-	do {
-		uint32_t part = sges->length;
-
-		if (likely(part))
-			put_sge(out++, sges, part);
-		*length += part;
-	} while (++sges != end);
-	put_list_header(data, out - first);
-	return (uint32_t)RTE_PTR_DIFF(out, first);
+	put_list_header(data, bytes / sizeof(struct fw_ri_sge));
+	return bytes;
 }
 
-/* Up to SLOT_INLINE bytes, by copies that overlap, and zeros to the WQE's end. */
-static __rte_always_inline void
-put_short_data(uint8_t *to, const uint8_t *from, size_t length)
+/* Returns the data's length, or SIZE_MAX if that is more than `room`. */
+static __rte_always_inline size_t
+put_inline(union cxgb4_slot *wqe, const struct rnic_sge *sges, size_t count, size_t room)
 {
-	if (length == 8) {
-		memcpy(to, from, 8);
-		return;
-	}
-	memset(to, 0, SLOT_INLINE);
-	if (length >= 16) {
-		memcpy(to, from, 16);
-		memcpy(to + length - 8, from + length - 8, 8);
-	} else if (length > 8) {
-		memcpy(to, from, 8);
-		memcpy(to + length - 8, from + length - 8, 8);
-	} else if (length >= 4) {
-		memcpy(to, from, 4);
-		memcpy(to + length - 4, from + length - 4, 4);
-	} else if (length) {
-		to[0] = from[0];
-		to[length >> 1] = from[length >> 1];
-		to[length - 1] = from[length - 1];
-	}
-}
+	size_t length = count == 1 ? sges->length : rnic_sges_length(sges, count);
 
-/* Any inline data of `length` bytes in all. */
-static __rte_always_inline void
-put_inline(union cxgb4_slot *wqe, const struct rnic_sge *sges, unsigned int count, uint32_t length)
-{
-	uint8_t *out = RTE_PTR_ADD(wqe, DATA_OFFSET);
-
+	if (unlikely(length > room))
+		return SIZE_MAX;
 	/* The WQE's last 16 bytes, so that its padding is zero. */
 	memset(RTE_PTR_ADD(wqe, (DATA_OFFSET + length - 1) & ~(size_t)15), 0, 16);
 	put_inline_header(&wqe->send.data, length);
-	for (const struct rnic_sge *end = sges + count; sges != end; sges++)
-		if (sges->length)
-			out = mempcpy(out, sges->addr, sges->length);
+	rnic_gather_inline(RTE_PTR_ADD(wqe, DATA_OFFSET), sges, count, SIZE_MAX);
+	return length;
 }
 
 /* What lies between the start of a SEND or WRITE and its data. */

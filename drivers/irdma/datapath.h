@@ -16,9 +16,6 @@
 #define IRDMA_HEADER_WORD IRDMA_WORD(IRDMA_WQE_HEADER)
 #define IRDMA_PAGE        4096
 
-/* In a send's record, `span` is the index of its WQE, and `flags` has its size too. */
-#define IRDMA_EXTRA_QUANTA IRDMA_BITS(0, 6, 4)
-
 enum irdma_generation {
 	IRDMA_GEN_1 = 1, /* the X722 */
 	IRDMA_GEN_2,     /* the E810 */
@@ -71,6 +68,7 @@ union irdma_culprit {
 	};
 };
 
+/* A request's record has the index of its WQE as its `span`. */
 struct irdma_work_ring {
 	struct irdma_slot *start;
 	uint64_t valid; /* IRDMA_VALID or 0, on this lap */
@@ -83,9 +81,10 @@ struct irdma_queue_pair {
 	struct rnic_hw_qp hw;
 	struct irdma_work_ring ring[RNIC_SIDES];
 	struct irdma_doorbells doorbells;
-	uint64_t signal_due;   /* the position that asks for a completion, if none has before */
-	uint32_t signal_span;  /* the most requests from one completion to the next */
-	uint32_t short_inline; /* the most inline bytes in a WQE of one quantum */
+	uint64_t signal_due;  /* the position that asks for a completion, if none has before */
+	uint32_t signal_span; /* the most requests from one completion to the next */
+	uint32_t receive_quanta;
+	volatile void *doorbell; /* the SQ's, or NULL if writes travel as messages */
 	enum irdma_generation generation;
 };
 
@@ -104,7 +103,8 @@ struct irdma_cq_cursor {
 
 struct irdma_completion_queue {
 	struct rnic_hw_cq hw;
-	struct irdma_slot *start;
+	struct irdma_slot *start, *end;
+	struct rnic_qp_table qps; /* a copy of the device's */
 	uint64_t *shadow;
 	struct irdma_cq_cursor next;
 	struct irdma_doorbells doorbells;

@@ -2,7 +2,7 @@
  * A QP's rings, decoded for people: the WQEs as the card sees them, and the CQEs not yet polled.
  */
 
-#include "datapath.h"
+#include "wqe.h"
 
 #include <inttypes.h>
 
@@ -38,6 +38,15 @@ dump_inline(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe, FIL
 	rnic_dump_inline(bytes, irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN), out);
 }
 
+static uint32_t
+quanta_of(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe)
+{
+	if (!irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG))
+		return fragment_quanta(irdma_get(wqe, IRDMAQPSQ_ADDFRAGCNT) + 1);
+	return inline_quanta(irdma_get(wqe, IRDMAQPSQ_INLINEDATALEN),
+			     qp->generation == IRDMA_GEN_1 ? GEN1_RC : GEN2_RC);
+}
+
 static void
 dump_send(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe,
 	  const struct rnic_wq_entry *entry, FILE *out)
@@ -48,9 +57,8 @@ dump_send(const struct irdma_queue_pair *qp, const struct irdma_slot *wqe,
 		[IRDMAQP_OP_RDMA_READ] = "READ",
 	};
 
-	fprintf(out, "%s len=%u quanta=%" PRIu64,
-		names[irdma_get(wqe, IRDMAQPSQ_OPCODE)] ?: "unknown", entry->length,
-		IRDMA_GET(IRDMA_EXTRA_QUANTA, entry->flags) + 1);
+	fprintf(out, "%s len=%u quanta=%u", names[irdma_get(wqe, IRDMAQPSQ_OPCODE)] ?: "unknown",
+		entry->length, quanta_of(qp, wqe));
 	if (qp->hw.qp.conf.type == RNIC_QP_UD)
 		fprintf(out, " ah=%" PRIu64 " qp=%" PRIu64 " qkey=0x%" PRIx64,
 			irdma_get(wqe, IRDMAQPSQ_AHID), irdma_get(wqe, IRDMAQPSQ_DESTQPN),

@@ -4,6 +4,7 @@
  */
 
 #include "datapath.h"
+#include "pmd/burst.h"
 #include "wire/ib.h"
 
 /* What makes a CQE the plain success of one WQE. */
@@ -26,17 +27,22 @@ qp_num_in(const struct irdma_slot *cqe)
 	return IRDMA_GET(IRDMACQ_QPID, irdma_load(&cqe->word[IRDMA_WORD(IRDMACQ_QPID)]));
 }
 
+static __rte_always_inline struct rnic_hw_qp *
+find_qp(const struct irdma_completion_queue *cq, const struct irdma_slot *cqe, enum rnic_side side)
+{
+	return rnic_qp_table_find(&cq->qps, qp_num_in(cqe), side, &cq->hw);
+}
+
 static __rte_always_inline enum rnic_side
 side_in(uint64_t header)
 {
 	return IRDMA_GET(IRDMA_CQ_SQ, header) ? RNIC_SIDE_SEND : RNIC_SIDE_RECV;
 }
 
-static __rte_cold void
+static __rte_cold __rte_noinline void
 fault(struct rnic_hw_qp *qp, const char *reason)
 {
-	/* The connection manager's QP is the driver's own, and the device is of no use without it.
-	 */
+	/* The device is of no use without the connection manager's QP. */
 	if (qp->qp.num == RNIC_IB_QP_GSI)
 		rnic_hw_distrust(container_of(qp->qp.dev, struct rnic_hw_dev, dev), reason);
 	else
@@ -44,7 +50,7 @@ fault(struct rnic_hw_qp *qp, const char *reason)
 }
 
 /* The position of the outstanding request whose WQE is at `index`; the head if there is none. */
-static __rte_always_inline uint64_t
+static uint64_t
 find_request(const struct rnic_wq *wq, uint32_t index)
 {
 	uint64_t position = wq->tail;
@@ -54,67 +60,68 @@ find_request(const struct rnic_wq *wq, uint32_t index)
 	return position;
 }
 
-static __rte_always_inline void
-put_completion(struct rnic_wc *wc, const struct rnic_wq_entry *entry, uint32_t qp_num,
-	       uint8_t opcode, uint32_t length)
+static __rte_cold __rte_noinline void
+refuse_send(struct rnic_hw_qp *qp, uint32_t index)
 {
-	*wc = (struct rnic_wc){entry->id, qp_num, .opcode = opcode, .length = length};
+	/* The opening WQE asks for no CQE, but Linux allows for one. */
+	if (index != 0 || qp->wq[RNIC_SIDE_SEND].tail != 0 ||
+	    irdma_queue_pair(&qp->qp)->generation != IRDMA_GEN_1)
+		fault(qp, "the card completed a send out of order, or one that is not outstanding");
 }
 
-static __rte_always_inline void
-put_sender(struct rnic_wc *wc, const struct irdma_slot *cqe)
-{
-	wc->flags = RNIC_WC_GRH;
-	wc->src_qp_num = irdma_get(cqe, IRDMACQ_UDSRCQPN) & RNIC_IB_24_BITS;
-}
-
-/* Each of these two returns how many completions it gave: 1, or 0. */
+/* The complete_*() and take_*() give at most one completion, and return the place for the next. */
 
 /* A signalled request always has a CQE of its own, so none is passed over. */
-static unsigned int
+static __rte_always_inline struct rnic_wc *
 complete_send(struct rnic_hw_qp *qp, uint64_t header, struct rnic_wc *wc)
 {
 	struct rnic_wq *wq = &qp->wq[RNIC_SIDE_SEND];
 	uint16_t index = IRDMA_GET(IRDMA_CQ_WQEIDX, header);
 
-	for (uint64_t position = wq->tail; position != wq->head; position++) {
-		const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+	for (uint64_t position = wq->tail; likely(position != wq->head);) {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position++);
+		bool signalled = entry->flags & RNIC_WR_SIGNALED;
 
 		if (entry->span == index) {
-			rnic_wq_set_tail(wq, position + 1);
-			put_completion(wc, entry, qp->qp.num, entry->opcode, entry->length);
-			return !!(entry->flags & RNIC_WR_SIGNALED);
+			rnic_wq_set_tail(wq, position);
+			if (likely(signalled))
+				rnic_wc_succeed(wc++, entry->id, qp->qp.num, entry->opcode,
+						entry->length);
+			return wc;
 		}
-		if (unlikely(entry->flags & RNIC_WR_SIGNALED))
+		if (unlikely(signalled))
 			break;
 	}
-	/* The opening WQE asks for no CQE, but Linux allows for one. */
-	if (index == 0 && wq->tail == 0 && irdma_queue_pair(&qp->qp)->generation == IRDMA_GEN_1)
-		return 0;
-	fault(qp, "the card completed a send out of order, or one that is not outstanding");
-	return 0;
+	refuse_send(qp, index);
+	return wc;
 }
 
 /* A WRITE's length has nothing to do with the buffers of the receive that it takes. */
-static __rte_always_inline unsigned int
+static __rte_always_inline struct rnic_wc *
 complete_receive(struct rnic_hw_qp *qp, const struct irdma_slot *cqe, uint64_t header,
 		 bool by_write, struct rnic_wc *wc)
 {
 	struct rnic_wq *wq = &qp->wq[RNIC_SIDE_RECV];
-	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, wq->tail);
+	uint64_t position = wq->tail;
+	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
 	uint32_t length = IRDMA_GET(IRDMACQ_PAYLDLEN, irdma_load(&cqe->word[0]));
 
-	if (unlikely(wq->tail == wq->head || entry->span != IRDMA_GET(IRDMA_CQ_WQEIDX, header) ||
+	if (unlikely(position == wq->head ||
+		     entry->span != (uint16_t)IRDMA_GET(IRDMA_CQ_WQEIDX, header) ||
 		     (length > entry->length && !by_write))) {
 		fault(qp, "the card completed a receive that is not the next, or beyond its end");
-		return 0;
+		return wc;
 	}
-	rnic_wq_set_tail(wq, wq->tail + 1);
-	put_completion(wc, entry, qp->qp.num, by_write ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
-		       length);
-	if (qp->qp.conf.type == RNIC_QP_UD)
-		put_sender(wc, cqe);
-	return 1;
+	rnic_wq_set_tail(wq, position + 1);
+	rnic_wc_succeed(wc, entry->id, qp->qp.num, by_write ? RNIC_OP_RECV_WRITE_IMM : RNIC_OP_RECV,
+			length);
+	if (unlikely(qp->qp.conf.type == RNIC_QP_UD)) {
+		wc->flags = RNIC_WC_GRH;
+		wc->src_qp_num = IRDMA_GET(IRDMACQ_UDSRCQPN,
+					   irdma_load(&cqe->word[IRDMA_WORD(IRDMACQ_UDSRCQPN)])) &
+				 RNIC_IB_24_BITS;
+	}
+	return wc + 1;
 }
 
 /*
@@ -142,51 +149,211 @@ note_flush(struct irdma_queue_pair *qp, enum rnic_side side)
 	}
 }
 
-static __rte_cold unsigned int
-take_error(struct rnic_hw_qp *qp, uint64_t header, struct rnic_wc *wc)
+/* For a CQE that reports an error, or names no QP of the CQ. */
+static __rte_cold __rte_noinline struct rnic_wc *
+take_error(struct irdma_completion_queue *cq, const struct irdma_slot *cqe, uint64_t header,
+	   struct rnic_wc *wc)
 {
 	enum rnic_side side = side_in(header);
-	struct rnic_wq *wq = &qp->wq[side];
+	struct rnic_hw_qp *qp = find_qp(cq, cqe, side);
 	uint32_t major = IRDMA_GET(IRDMA_CQ_MAJERR, header);
 
+	if (!qp) {
+		if (!cq->hw.stale)
+			rnic_hw_distrust(device_of(cq),
+					 "a CQE names a QP that does not use its CQ");
+		return wc;
+	}
 	if (major == IRDMA_FLUSH_MAJOR_ERR) {
 		note_flush(irdma_queue_pair(&qp->qp), side);
 		/* This does nothing if it was we who asked for the flush. */
 		fault(qp, "the card flushed the QP by itself");
-		return 0;
+		return wc;
 	}
 	if (IS_CONGESTION_DROP(major) && side == RNIC_SIDE_SEND && qp->qp.conf.type == RNIC_QP_UD)
 		return complete_send(qp, header, wc);
-	rnic_wq_blame(wq, find_request(wq, IRDMA_GET(IRDMA_CQ_WQEIDX, header)), RNIC_STATUS_GENERAL,
-		      IRDMA_GET(IRDMA_CQ_MINERR, header));
+	rnic_wq_blame(&qp->wq[side],
+		      find_request(&qp->wq[side], IRDMA_GET(IRDMA_CQ_WQEIDX, header)),
+		      RNIC_STATUS_GENERAL, IRDMA_GET(IRDMA_CQ_MINERR, header));
 	fault(qp, "the card failed a request, with a code that has no known meaning");
-	return 0;
+	return wc;
 }
 
-static unsigned int
-complete_extended_receive(struct irdma_completion_queue *cq, struct rnic_hw_qp *qp,
-			  const struct irdma_slot *cqe, uint64_t header,
-			  const struct irdma_slot *extension, struct rnic_wc *wc)
+static __rte_noinline void
+note_source(struct irdma_completion_queue *cq, const struct irdma_slot *extension, uint64_t present)
 {
-	uint64_t present = irdma_load(&extension->word[IRDMA_HEADER_WORD]);
-	uint32_t opcode = IRDMA_GET(IRDMACQ_OP, header);
-	bool immediate = IRDMA_GET(IRDMA_CQ_IMMVALID, present);
-	bool by_write = immediate && qp->qp.conf.type == RNIC_QP_RC &&
-			(opcode == RNIC_IB_WRITE_LAST_IMM || opcode == RNIC_IB_WRITE_ONLY_IMM);
-
-	if (!complete_receive(qp, cqe, header, by_write, wc))
-		return 0;
-	if (immediate) {
-		wc->flags |= RNIC_WC_IMM;
-		wc->imm = irdma_get(extension, IRDMA_CQ_IMMDATALOW32);
-	}
 	if (IRDMA_GET(IRDMA_CQ_UDSMACVALID, present))
 		irdma_reverse(cq->source_mac, &extension->word[IRDMA_WORD(IRDMA_CQ_UDSMAC)],
 			      IRDMA_MAC_SIZE);
 	cq->source_tci = IRDMA_GET(IRDMA_CQ_UDVLANVALID, present)
 				 ? irdma_get(extension, IRDMA_CQ_UDVLAN)
 				 : 0;
-	return 1;
+}
+
+/* `present` is the extension's last word. */
+static __rte_always_inline struct rnic_wc *
+complete_extended_receive(struct irdma_completion_queue *cq, struct rnic_hw_qp *qp,
+			  const struct irdma_slot *cqe, uint64_t header,
+			  const struct irdma_slot *extension, uint64_t present, struct rnic_wc *wc)
+{
+	const uint64_t writes =
+		UINT64_C(1) << RNIC_IB_WRITE_LAST_IMM | UINT64_C(1) << RNIC_IB_WRITE_ONLY_IMM;
+	bool immediate = IRDMA_GET(IRDMA_CQ_IMMVALID, present);
+	struct rnic_wc *next;
+
+	if (qp->qp.conf.type == RNIC_QP_UD) {
+		note_source(cq, extension, present);
+		next = complete_receive(qp, cqe, header, false, wc);
+	} else {
+		next = complete_receive(qp, cqe, header,
+					immediate && writes >> IRDMA_GET(IRDMACQ_OP, header) & 1,
+					wc);
+	}
+	if (next != wc && immediate) {
+		wc->flags |= RNIC_WC_IMM;
+		wc->imm = IRDMA_GET(IRDMA_CQ_IMMDATALOW32, irdma_load(&extension->word[0]));
+	}
+	return next;
+}
+
+/* `extension` is NULL, as a constant, or the CQE's second slot. */
+static __rte_always_inline struct rnic_wc *
+take_cqe(struct irdma_completion_queue *cq, const struct irdma_slot *cqe, uint64_t header,
+	 const struct irdma_slot *extension, uint64_t present, struct rnic_wc *wc)
+{
+	struct rnic_hw_qp *qp;
+
+	if (unlikely(IRDMA_GET(IRDMA_CQ_ERROR, header)))
+		return take_error(cq, cqe, header, wc);
+	if (side_in(header) == RNIC_SIDE_SEND) {
+		qp = find_qp(cq, cqe, RNIC_SIDE_SEND);
+		return likely(qp) ? complete_send(qp, header, wc) : take_error(cq, cqe, header, wc);
+	}
+	qp = find_qp(cq, cqe, RNIC_SIDE_RECV);
+	if (unlikely(!qp))
+		return take_error(cq, cqe, header, wc);
+	return extension ? complete_extended_receive(cq, qp, cqe, header, extension, present, wc)
+			 : complete_receive(qp, cqe, header, false, wc);
+}
+
+/* Returns NULL if the card has not written the second slot yet. */
+static __rte_noinline struct rnic_wc *
+take_extended(struct irdma_completion_queue *cq, const struct irdma_slot *cqe, uint64_t header,
+	      struct rnic_wc *wc)
+{
+	bool wraps = cqe + 1 == cq->end;
+	const struct irdma_slot *extension = unlikely(wraps) ? cq->start : cqe + 1;
+	uint64_t present;
+
+	if (!irdma_is_new(&extension->word[IRDMA_HEADER_WORD],
+			  cq->next.valid ^ (wraps ? IRDMA_VALID : 0), &present))
+		return NULL;
+	return take_cqe(cq, cqe, header, extension, present, wc);
+}
+
+static __rte_always_inline const struct irdma_slot *
+advance(struct irdma_completion_queue *cq, const struct irdma_slot *cqe)
+{
+	if (likely(++cqe != cq->end))
+		return cqe;
+	cq->next.valid ^= IRDMA_VALID;
+	return cq->start;
+}
+
+/* Goes on with a poll that has filled `first` up to `wc`. It has room, and the CQE is new. */
+static __rte_noinline uint16_t
+take_each(struct irdma_completion_queue *cq, struct rnic_wc *wc, const struct rnic_wc *end,
+	  const struct irdma_slot *cqe, uint64_t header, const struct rnic_wc *first)
+{
+	do {
+		if (unlikely(IRDMA_GET(IRDMA_CQ_EXTCQE, header))) {
+			struct rnic_wc *next = take_extended(cq, cqe, header, wc);
+
+			if (!next)
+				break;
+			wc = next;
+			cqe = advance(cq, cqe);
+		} else {
+			wc = take_cqe(cq, cqe, header, NULL, 0, wc);
+		}
+		cqe = advance(cq, cqe);
+	} while (wc != end && irdma_is_new(&cqe->word[IRDMA_HEADER_WORD], cq->next.valid, &header));
+	cq->next.index = cqe - cq->start;
+	irdma_give_slots_back(cq);
+	return wc - first;
+}
+
+/*
+ * Takes up to `n` CQEs that each complete the next request of one queue in the plainest way, and
+ * returns how many. `side` is a constant.
+ */
+static __rte_always_inline size_t
+take_run(const struct irdma_completion_queue *cq, const struct irdma_slot *cqe, struct rnic_wc *wc,
+	 size_t n, enum rnic_side side)
+{
+	uint64_t plain = cq->next.valid | IRDMA_SET(IRDMA_CQ_SQ, side == RNIC_SIDE_SEND);
+	struct rnic_hw_qp *qp = find_qp(cq, cqe, side);
+	uint64_t start, position, end;
+	struct rnic_wq *wq;
+	uint32_t qp_num;
+
+	if (unlikely(!qp || (side == RNIC_SIDE_RECV && qp->qp.conf.type == RNIC_QP_UD)))
+		return 0;
+	wq = &qp->wq[side];
+	qp_num = qp->qp.num;
+	start = wq->tail;
+	end = RTE_MIN(wq->head, start + n);
+	for (position = start; position != end; position++, cqe++, wc++) {
+		const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+		uint32_t length;
+
+		if ((irdma_load(&cqe->word[IRDMA_HEADER_WORD]) & DECISIVE) !=
+		    (plain | (uint64_t)entry->span << IRDMA_SHIFT(IRDMA_CQ_WQEIDX)))
+			break;
+		rte_io_rmb(); /* the valid bit, before the rest of the CQE and its data */
+		length = side == RNIC_SIDE_SEND ? entry->length
+						: (uint32_t)irdma_load(&cqe->word[0]);
+		if (qp_num_in(cqe) != qp_num ||
+		    (side == RNIC_SIDE_SEND ? !(entry->flags & RNIC_WR_SIGNALED)
+					    : length > entry->length))
+			break;
+		rnic_wc_succeed(wc, entry->id, qp_num,
+				side == RNIC_SIDE_SEND ? entry->opcode : RNIC_OP_RECV, length);
+	}
+	rnic_wq_set_tail(wq, position);
+	return position - start;
+}
+
+/* The CQE is new. A run stops before the ring's last slot, so it need not wrap. */
+static __rte_noinline uint16_t
+take_cqes(struct irdma_completion_queue *cq, struct rnic_wc *wc, size_t n,
+	  const struct irdma_slot *cqe, uint64_t header)
+{
+	size_t most = RTE_MIN(n, (size_t)(cq->end - cqe - 1));
+	size_t taken = side_in(header) == RNIC_SIDE_SEND
+			       ? take_run(cq, cqe, wc, most, RNIC_SIDE_SEND)
+			       : take_run(cq, cqe, wc, most, RNIC_SIDE_RECV);
+
+	cqe += taken;
+	if (taken != n && irdma_is_new(&cqe->word[IRDMA_HEADER_WORD], cq->next.valid, &header))
+		return take_each(cq, wc + taken, wc + n, cqe, header, wc);
+	cq->next.index += taken;
+	irdma_give_slots_back(cq);
+	return taken;
+}
+
+/* Most polls find nothing, and those save no registers and write no memory. */
+static uint16_t
+poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
+{
+	struct irdma_completion_queue *cq = irdma_completion_queue(base);
+	const struct irdma_slot *cqe = &cq->start[cq->next.index];
+	uint64_t header;
+
+	if (!irdma_is_new(&cqe->word[IRDMA_HEADER_WORD], cq->next.valid, &header) || n == 0)
+		return 0;
+	return n == 1 ? take_each(cq, wc, wc + 1, cqe, header, wc)
+		      : take_cqes(cq, wc, n, cqe, header);
 }
 
 /* Moves past a CQE. Returns false if it is absent, or the card has written only half of it. */
@@ -208,141 +375,6 @@ pass_cqe(const struct irdma_completion_queue *cq, struct irdma_cq_cursor *at, ui
 	*last_slot = &cq->start[last.index];
 	*at = irdma_cursor_after(last, cq->hw.ring_entries);
 	return true;
-}
-
-/* Takes a CQE of any kind. Returns how many completions it gave, or -1 if it is not whole yet. */
-static __rte_noinline int
-take_any(struct irdma_completion_queue *cq, struct rnic_wc *wc)
-{
-	const struct irdma_slot *cqe = &cq->start[cq->next.index];
-	struct irdma_slot *last_slot;
-	struct rnic_hw_qp *qp;
-	uint64_t header;
-
-	if (!pass_cqe(cq, &cq->next, &header, &last_slot))
-		return -1;
-	qp = rnic_qp_table_find(&device_of(cq)->qp_table, qp_num_in(cqe), side_in(header), &cq->hw);
-	if (!qp) {
-		if (!cq->hw.stale)
-			rnic_hw_distrust(device_of(cq),
-					 "a CQE names a QP that does not use its CQ");
-		return 0;
-	}
-	if (IRDMA_GET(IRDMA_CQ_ERROR, header))
-		return (int)take_error(qp, header, wc);
-	if (side_in(header) == RNIC_SIDE_SEND)
-		return (int)complete_send(qp, header, wc);
-	if (last_slot == cqe)
-		return (int)complete_receive(qp, cqe, header, false, wc);
-	return (int)complete_extended_receive(cq, qp, cqe, header, last_slot, wc);
-}
-
-/*
- * Takes the CQEs, up to the end of the ring, that each complete the next request of one queue in
- * the plainest way. Returns how many. `side` and `datagram` are constants.
- */
-static __rte_always_inline uint32_t
-take_run(struct irdma_completion_queue *cq, struct rnic_hw_qp *qp, struct rnic_wc *wc, uint32_t n,
-	 enum rnic_side side, bool datagram)
-{
-	struct rnic_wq *wq = &qp->wq[side];
-	const struct irdma_slot *cqe = &cq->start[cq->next.index];
-	uint64_t plain = cq->next.valid | IRDMA_SET(IRDMA_CQ_SQ, side == RNIC_SIDE_SEND);
-	uint64_t position = wq->tail, end;
-	uint32_t qp_num = qp->qp.num, taken;
-
-	end = RTE_MIN(wq->head, position + RTE_MIN(n, cq->hw.ring_entries - cq->next.index));
-	for (; position != end; position++, cqe++, wc++) {
-		const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
-		uint32_t length;
-
-		if ((irdma_load(&cqe->word[IRDMA_HEADER_WORD]) & DECISIVE) !=
-		    (plain | (uint64_t)entry->span << IRDMA_SHIFT(IRDMA_CQ_WQEIDX)))
-			break;
-		rte_io_rmb(); /* the valid bit, before the rest of the CQE and the data that it
-				 reports */
-		length = side == RNIC_SIDE_SEND ? entry->length
-						: (uint32_t)irdma_load(&cqe->word[0]);
-		if (qp_num_in(cqe) != qp_num ||
-		    (side == RNIC_SIDE_SEND ? !(entry->flags & RNIC_WR_SIGNALED)
-					    : length > entry->length))
-			break;
-		put_completion(wc, entry, qp_num,
-			       side == RNIC_SIDE_SEND ? entry->opcode : RNIC_OP_RECV, length);
-		if (datagram)
-			put_sender(wc, cqe);
-	}
-	taken = position - wq->tail;
-	rnic_wq_set_tail(wq, position);
-	cq->next.index += taken;
-	if (unlikely(cq->next.index == cq->hw.ring_entries))
-		cq->next = (struct irdma_cq_cursor){0, cq->next.valid ^ IRDMA_VALID};
-	return taken;
-}
-
-/* The next CQE is there. */
-static __rte_always_inline uint32_t
-take_plain(struct irdma_completion_queue *cq, uint64_t header, struct rnic_wc *wc, uint32_t n)
-{
-	const struct rnic_qp_table *table = &device_of(cq)->qp_table;
-	uint32_t qp_num = qp_num_in(&cq->start[cq->next.index]);
-	struct rnic_hw_qp *qp;
-
-	if (side_in(header) == RNIC_SIDE_SEND) {
-		qp = rnic_qp_table_find(table, qp_num, RNIC_SIDE_SEND, &cq->hw);
-		return likely(qp) ? take_run(cq, qp, wc, n, RNIC_SIDE_SEND, false) : 0;
-	}
-	qp = rnic_qp_table_find(table, qp_num, RNIC_SIDE_RECV, &cq->hw);
-	if (unlikely(!qp))
-		return 0;
-	return qp->qp.conf.type == RNIC_QP_UD ? take_run(cq, qp, wc, n, RNIC_SIDE_RECV, true)
-					      : take_run(cq, qp, wc, n, RNIC_SIDE_RECV, false);
-}
-
-static __rte_always_inline bool
-has_cqe(const struct irdma_completion_queue *cq, uint64_t *header)
-{
-	return irdma_is_new(&cq->start[cq->next.index].word[IRDMA_HEADER_WORD], cq->next.valid,
-			    header);
-}
-
-/* Goes on with a poll that has `taken` completions, at a CQE that ended a run. */
-static __rte_noinline uint16_t
-take_rest(struct irdma_completion_queue *cq, struct rnic_wc *wc, uint32_t n, uint32_t taken)
-{
-	uint64_t header;
-
-	while (taken < n) {
-		int given = take_any(cq, wc + taken);
-
-		if (given < 0)
-			break;
-		taken += given;
-		if (taken < n && has_cqe(cq, &header))
-			taken += take_plain(cq, header, wc + taken, n - taken);
-	}
-	irdma_give_slots_back(cq);
-	return taken;
-}
-
-static __rte_noinline uint16_t
-take_cqes(struct irdma_completion_queue *cq, struct rnic_wc *wc, uint32_t n, uint64_t header)
-{
-	uint32_t taken = take_plain(cq, header, wc, n);
-
-	if (taken != n && has_cqe(cq, &header))
-		return take_rest(cq, wc, n, taken);
-	irdma_give_slots_back(cq);
-	return taken;
-}
-
-static uint16_t
-poll_burst(struct rnic_cq *base, struct rnic_wc *wc, uint16_t n)
-{
-	struct irdma_completion_queue *cq = irdma_completion_queue(base);
-	uint64_t header;
-
-	return has_cqe(cq, &header) ? take_cqes(cq, wc, n, header) : 0;
 }
 
 static struct irdma_cq_cursor
@@ -398,7 +430,9 @@ irdma_cq_start(struct irdma_completion_queue *cq, uint32_t id, void *memory, uin
 {
 	rnic_hw_cq_init(&cq->hw, poll_burst, purge, slots);
 	cq->id = id;
+	cq->qps = device_of(cq)->qp_table;
 	cq->start = memory;
+	cq->end = cq->start + slots;
 	cq->shadow = RTE_PTR_ADD(memory, irdma_cq_bytes(slots) - IRDMA_SHADOW_AREA_BYTES);
 	cq->next = (struct irdma_cq_cursor){0, IRDMA_VALID};
 	cq->doorbells = *doorbells;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * Posting. A burst starts in a loop for the requests that take one quantum, and
- * goes on in a general one at the first that does not.
+ * Posting. The bursts refuse what rnic_wr_explain() explains.
  *
  * The doorbell rings once for each burst. Linux's kernel driver leaves it out when the shadow area
  * shows the card at work, which has been seen to stall queues (rdma-core, pull request 1062).
@@ -14,15 +13,20 @@
  */
 #define BLOCK_QUANTA 128
 
-/* The bits that kind_of() may have in a request with one buffer and no immediate data. */
-#define SHORT_KINDS (RNIC_OP_WRITE | RNIC_OP_SEND | RNIC_OP_READ | RNIC_WR_ALL_FLAGS << 8)
-
 /* The keys of an opening READ. It moves no byte, but some peers refuse a key of 0. */
 #define OPENING_LKEY 0xabcd
 #define OPENING_RKEY 0x1234
 
-/* A ring ends with a block. */
-static __rte_noinline void
+/* On generation 2, each half of a quantum ends with a valid bit. */
+static __rte_always_inline void
+invalidate(struct irdma_slot *quantum, uint64_t stale)
+{
+	irdma_store(&quantum->word[IRDMA_WORD(IRDMAQPSQ_FRAG_VALID)], stale);
+	irdma_store(&quantum->word[IRDMA_HEADER_WORD], stale);
+}
+
+/* This and pad_chunk() return the next quantum. A ring ends with a block. */
+static __rte_noinline uint32_t
 begin_block(struct irdma_work_ring *ring)
 {
 	struct irdma_slot *block;
@@ -36,15 +40,13 @@ begin_block(struct irdma_work_ring *ring)
 	ahead = (ring->next + BLOCK_QUANTA) & (ring->size.quanta - 1);
 	stale = ahead ? ring->valid ^ IRDMA_VALID : ring->valid;
 	block = &ring->start[ahead];
-	/* On generation 2, each half of a quantum ends with a valid bit. */
 #pragma GCC unroll 16
-	for (size_t i = 0; i < BLOCK_QUANTA; i++) {
-		irdma_store(&block[i].word[IRDMA_WORD(IRDMAQPSQ_FRAG_VALID)], stale);
-		irdma_store(&block[i].word[IRDMA_HEADER_WORD], stale);
-	}
+	for (size_t i = 0; i < BLOCK_QUANTA; i++)
+		invalidate(&block[i], stale);
+	return ring->next;
 }
 
-static __rte_noinline void
+static __rte_noinline uint32_t
 pad_chunk(struct irdma_work_ring *ring, uint32_t chunk)
 {
 	while (ring->next & (chunk - 1)) {
@@ -54,266 +56,266 @@ pad_chunk(struct irdma_work_ring *ring, uint32_t chunk)
 		irdma_hand_over(&nop[IRDMA_HEADER_WORD],
 				IRDMA_SET(IRDMAQPSQ_OPCODE, IRDMAQP_OP_NOP) | ring->valid);
 	}
+	return ring->next;
 }
 
-/* Takes room for a WQE, and records where. None crosses the end of a chunk. */
-static __rte_always_inline struct irdma_slot *
-take_quanta(struct irdma_work_ring *ring, uint32_t quanta, struct rnic_wq_entry *entry,
-	    enum format format)
-{
-	uint32_t index;
-
-	if (unlikely(ring->next % chunk_quanta(format) + quanta > chunk_quanta(format)))
-		pad_chunk(ring, chunk_quanta(format));
-	if (unlikely(ring->next % BLOCK_QUANTA == 0))
-		begin_block(ring);
-	index = ring->next;
-	ring->next = index + quanta;
-	entry->span = index;
-	return &ring->start[index];
-}
-
-/* Returns the header's bit for a completion, which the driver may want if the request does not. */
-static __rte_always_inline uint64_t
-ask_for_completion(struct irdma_queue_pair *qp, uint64_t position, unsigned int flags)
-{
-	if (!(flags & RNIC_WR_SIGNALED) && likely(position != qp->signal_due))
-		return 0;
-	qp->signal_due = position + qp->signal_span;
-	return IRDMA_MASK(IRDMAQPSQ_SIGCOMPL);
-}
-
-/* A request's opcode, flags and list_len, as one number. */
+/* Takes room for a WQE, and returns its index. None crosses the end of a chunk. */
 static __rte_always_inline uint32_t
-kind_of(const struct rnic_wr *wr)
+take_quanta(struct irdma_work_ring *ring, uint32_t quanta, enum format format)
 {
-	return wr->opcode | (uint32_t)wr->flags << 8 | (uint32_t)wr->list_len << 16;
+	uint32_t index = ring->next;
+
+	if (unlikely(index % chunk_quanta(format) + quanta > chunk_quanta(format)))
+		index = pad_chunk(ring, chunk_quanta(format));
+	if (unlikely(index % BLOCK_QUANTA == 0))
+		index = begin_block(ring);
+	ring->next = index + quanta;
+	return index;
 }
 
-/* Returns false, having handed nothing over, if the request is not both short and valid. */
-static __rte_always_inline bool
-put_short_send(struct irdma_queue_pair *qp, struct irdma_slot *wqe, uint32_t index,
-	       uint64_t position, const struct rnic_wr *wr, enum format format)
+/* Undoes take_quanta() for a WQE that was not handed over. */
+static __rte_cold __rte_noinline void
+give_quanta_back(struct irdma_work_ring *ring, uint32_t index)
 {
-	struct rnic_wq_entry *entry = rnic_wq_entry(&qp->hw.wq[RNIC_SIDE_SEND], position);
-	uint32_t kind = kind_of(wr), opcode = (uint8_t)kind, length = wr->sge.length;
-	uint64_t header = qp->ring[RNIC_SIDE_SEND].valid;
+	while (ring->next != index)
+		invalidate(&ring->start[--ring->next], ring->valid ^ IRDMA_VALID);
+}
 
-	if (unlikely(kind & ~SHORT_KINDS || !(qp->hw.qp.opcodes >> opcode & 1) ||
-		     (format == GEN2_UD && !wr->ah)))
-		return false;
-	if (kind & RNIC_WR_INLINE << 8) {
-		if (unlikely(length > qp->short_inline || opcode == RNIC_OP_READ))
-			return false;
-		put_first_inline(wqe, wr->sge.addr, length, format);
-		header |= (uint64_t)length << IRDMA_SHIFT(IRDMAQPSQ_INLINEDATALEN);
-	} else {
-		if (unlikely(length > qp->hw.qp.max_message))
-			return false;
-		put_fragment(wqe->word, &wr->sge, length, header, format);
-	}
-	entry->id = wr->id;
-	memcpy(&entry->opcode, &wr->opcode, sizeof(entry->opcode) + sizeof(entry->flags));
+/* Records a request whose data is in its WQE, and hands that over. `header` tells of the data. */
+static __rte_always_inline void
+finish_send(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t kind, uint32_t index,
+	    struct irdma_slot *wqe, uint32_t length, uint64_t header, enum format format)
+{
+	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
+	uint64_t position = wq->head;
+	struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+	size_t flags = wr->flags;
+
+	rnic_wq_record(entry, wr);
 	entry->span = index;
 	entry->length = length;
-	header |= header_of(opcode, kind >> 8, format);
-	header |= put_destination(wqe, wr, opcode == RNIC_OP_SEND, format);
-	header |= ask_for_completion(qp, position, kind >> 8);
+	if (has_immediate(kind, format))
+		wqe->word[IRDMA_WORD(IRDMAQPSQ_IMMDATA)] = wr->imm;
+	header |= header_of(kind, flags, format) | qp->ring[RNIC_SIDE_SEND].valid;
+	header |= put_destination(wqe, wr, rnic_kind_is_send(kind), format);
+	/* The driver may want a completion if the request does not. */
+	if (flags & RNIC_WR_SIGNALED) {
+		qp->signal_due = position + qp->signal_span;
+	} else if (unlikely(position == qp->signal_due)) {
+		qp->signal_due += qp->signal_span;
+		header |= IRDMA_MASK(IRDMAQPSQ_SIGCOMPL);
+	}
 	irdma_hand_over(&wqe->word[IRDMA_HEADER_WORD], header);
+	rnic_wq_set_head(wq, position + 1);
+}
+
+/* Each put_*_send() returns false, having handed nothing over, if the request is invalid. */
+
+static __rte_always_inline bool
+put_inline_send(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t kind,
+		enum format format)
+{
+	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
+	const struct rnic_qp_conf *conf = &qp->hw.qp.conf;
+	uint8_t gathered[ICRDMA_MAX_INLINE];
+	const void *data = wr->sge.addr;
+	size_t length = wr->sge.length;
+	struct irdma_slot *wqe;
+	uint32_t index;
+
+	if (kind & RNIC_KIND_LIST) {
+		if (unlikely(wr->list_len > conf->max_send_sge))
+			return false;
+		length = rnic_gather_inline(gathered, wr->list, wr->list_len, conf->max_inline);
+		data = gathered;
+	}
+	if (unlikely(length > conf->max_inline || kind & RNIC_OP_READ))
+		return false;
+	if (length <= first_inline_room(format)) {
+		index = take_quanta(ring, 1, format);
+		wqe = &ring->start[index];
+		rnic_copy_inline(first_inline(wqe, format), data, length,
+				 first_inline_room(format));
+	} else {
+		index = take_quanta(ring, inline_quanta(length, format), format);
+		wqe = &ring->start[index];
+		put_long_inline(wqe, data, length, ring->valid, format);
+	}
+	finish_send(qp, wr, kind, index, wqe, length,
+		    length << IRDMA_SHIFT(IRDMAQPSQ_INLINEDATALEN), format);
 	return true;
 }
 
-/* Takes up to `n` short requests, which fit the present block. Returns how many it took. */
-static __rte_always_inline uint32_t
-put_short_sends(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_wr *wr,
-		uint32_t n, enum format format)
+static __rte_always_inline bool
+put_list_send(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t kind,
+	      enum format format)
 {
 	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
-	uint32_t index = ring->next, end = index + n, taken;
-	struct irdma_slot *wqe = &ring->start[index];
+	uint32_t count = RNIC_WR_SGE_COUNT(wr), fragments = count + has_immediate(kind, format),
+		 index;
+	struct irdma_slot *wqe;
+	uint64_t length;
 
-	while (index != end && likely(put_short_send(qp, wqe++, index, position++, wr++, format)))
-		index++;
-	taken = index - ring->next;
-	ring->next = index;
-	return taken;
+	if (unlikely(count > qp->hw.qp.conf.max_send_sge ||
+		     (format == GEN1_RC && kind & RNIC_OP_READ && count > I40IW_MAX_SGE_RD)))
+		return false;
+	index = take_quanta(ring, fragment_quanta(fragments), format);
+	wqe = &ring->start[index];
+	length = put_fragments(wqe, has_immediate(kind, format), RNIC_WR_SGES(wr), count,
+			       ring->valid, format);
+	if (unlikely(length > qp->hw.qp.max_message)) {
+		give_quanta_back(ring, index);
+		return false;
+	}
+	finish_send(qp, wr, kind, index, wqe, length, fragments_header(fragments, format), format);
+	return true;
 }
 
-static __rte_always_inline uint32_t
-left_in_block(const struct irdma_queue_pair *qp)
+static __rte_always_inline bool
+put_short_send(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t kind,
+	       enum format format)
 {
-	return -qp->ring[RNIC_SIDE_SEND].next % BLOCK_QUANTA;
-}
-
-static __rte_noinline const void *
-gather(uint8_t *to, const struct rnic_sge *sges, uint32_t count)
-{
-	for (uint32_t i = 0, done = 0; i < count; done += sges[i++].length)
-		if (sges[i].length)
-			memcpy(to + done, sges[i].addr, sges[i].length);
-	return to;
-}
-
-/* Returns the WQE's quanta; or 0, having changed nothing, if the request is invalid. */
-static __rte_always_inline uint32_t
-put_any_send(struct irdma_queue_pair *qp, uint64_t position, const struct rnic_wr *wr,
-	     enum format format)
-{
-	struct rnic_wq_entry *entry = rnic_wq_entry(&qp->hw.wq[RNIC_SIDE_SEND], position);
 	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_SEND];
-	const struct rnic_qp *base = &qp->hw.qp;
-	const struct rnic_sge *sges = RNIC_WR_SGES(wr);
-	uint32_t count = RNIC_WR_SGE_COUNT(wr), opcode = wr->opcode, flags = wr->flags, quanta;
-	uint8_t gathered[ICRDMA_MAX_INLINE];
-	uint64_t length, header;
+	uint32_t length = wr->sge.length, index;
 	struct irdma_slot *wqe;
 
-	if (opcode > RNIC_OP_READ || !(base->opcodes >> opcode & 1) || flags > RNIC_WR_ALL_FLAGS ||
-	    count > base->conf.max_send_sge || (format == GEN2_UD && !wr->ah))
-		return 0;
-	length = count == 1 ? sges->length : rnic_sges_length(sges, count);
-	if (flags & RNIC_WR_INLINE) {
-		if (length > base->conf.max_inline || opcode == RNIC_OP_READ)
-			return 0;
-		quanta = inline_quanta(length, format);
-		wqe = take_quanta(ring, quanta, entry, format);
-		header = put_inline(wqe, count == 1 ? sges->addr : gather(gathered, sges, count),
-				    length, ring->valid, format);
-	} else {
-		if (length > base->max_message ||
-		    (format == GEN1_RC && opcode == RNIC_OP_READ && count > I40IW_MAX_SGE_RD))
-			return 0;
-		quanta = fragment_quanta(has_immediate(opcode, format) + count);
-		wqe = take_quanta(ring, quanta, entry, format);
-		header = put_fragments(wqe, has_immediate(opcode, format), sges, count, ring->valid,
-				       false, format);
-	}
-	if (has_immediate(opcode, format))
-		wqe->word[IRDMA_WORD(IRDMAQPSQ_IMMDATA)] = htole64(wr->imm);
-	entry->id = wr->id;
-	entry->opcode = opcode;
-	entry->flags = flags | (quanta - 1) << IRDMA_SHIFT(IRDMA_EXTRA_QUANTA);
-	entry->length = length;
-	header |= header_of(opcode, flags, format) | ring->valid;
-	header |= put_destination(wqe, wr, (opcode | 1) == RNIC_OP_SEND_IMM, format);
-	header |= ask_for_completion(qp, position, flags);
-	irdma_hand_over(&wqe->word[IRDMA_HEADER_WORD], header);
-	return quanta;
+	if (unlikely(length > qp->hw.qp.max_message))
+		return false;
+	index = take_quanta(ring, 1, format);
+	wqe = &ring->start[index];
+	put_fragment(wqe->word, &wr->sge, ring->valid, format);
+	finish_send(qp, wr, kind, index, wqe, length, 0, format);
+	return true;
 }
 
-static __rte_always_inline void
-ring_doorbell(const struct irdma_queue_pair *qp)
+/* The commonest requests get code that is made for them, since their kind is a constant. */
+static __rte_always_inline bool
+put_any_send(struct irdma_queue_pair *qp, const struct rnic_wr *wr, enum format format)
 {
-	rnic_bar_write32(&qp->doorbells.bar, qp->doorbells.page + IRDMA_DB_WQE_ALLOC,
-			 qp->hw.qp.num);
+	const uint32_t in_line = RNIC_KIND_FLAG(INLINE);
+	uint32_t kind = rnic_wr_kind(wr), shape = kind & ~(RNIC_KIND_FLAGS & ~in_line);
+	bool connected = format != GEN2_UD;
+
+	if (unlikely(!connected && !wr->ah))
+		return false;
+	if (shape == RNIC_OP_SEND)
+		return put_short_send(qp, wr, RNIC_OP_SEND, format);
+	if (shape == (RNIC_OP_WRITE | in_line) && connected)
+		return put_inline_send(qp, wr, RNIC_OP_WRITE, format);
+	if (shape == RNIC_OP_READ && qp->hw.qp.opcodes & RNIC_OPS(READ))
+		return put_short_send(qp, wr, RNIC_OP_READ, format);
+	if (shape == RNIC_OP_WRITE && connected)
+		return put_short_send(qp, wr, RNIC_OP_WRITE, format);
+	if (shape == (RNIC_OP_SEND | in_line))
+		return put_inline_send(qp, wr, RNIC_OP_SEND, format);
+	if (unlikely(!rnic_kind_allowed(&qp->hw.qp, kind)))
+		return false;
+	return kind & in_line ? put_inline_send(qp, wr, kind, format)
+			      : put_list_send(qp, wr, kind, format);
 }
 
-typedef uint32_t put_shorts_fn(struct irdma_queue_pair *qp, uint64_t position,
-			       const struct rnic_wr *wr, uint32_t n);
-typedef uint16_t post_any_fn(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n,
-			     uint32_t taken);
-
-/* Goes on with a burst whose first `taken` requests are in the ring. */
-static __rte_always_inline uint16_t
-post_any_sends(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n, uint32_t taken,
-	       enum format format, put_shorts_fn *put_shorts)
+/* For a burst that has met an invalid request, or whose doorbell is not mapped. */
+static __rte_noinline uint16_t
+end_sends(struct irdma_queue_pair *qp, uint32_t taken, uint32_t n)
 {
-	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
-	uint32_t fitting = RTE_MIN(n, wq->depth - rnic_wq_outstanding(wq));
-
-	while (taken < fitting) {
-		uint32_t quanta = put_any_send(qp, wq->head + taken, &wr[taken], format);
-
-		if (quanta == 0)
-			break;
-		if (++taken < fitting && quanta == 1)
-			taken += put_shorts(qp, wq->head + taken, &wr[taken], fitting - taken);
-	}
-	rnic_wq_set_head(wq, wq->head + taken);
 	if (taken)
-		ring_doorbell(qp);
-	return taken == n ? n : rnic_burst_stopped(taken, taken == fitting ? ENOSPC : EINVAL);
+		rnic_bar_write32(&qp->doorbells.bar, qp->doorbells.page + IRDMA_DB_WQE_ALLOC,
+				 qp->hw.qp.num);
+	return taken == n ? n : rnic_burst_stopped(taken, EINVAL);
 }
 
 static __rte_always_inline uint16_t
-post_sends(struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n, enum format format,
-	   post_any_fn *post_any)
+post_sends(struct rnic_qp *base, const struct rnic_wr *wr, uint32_t n, enum format format)
 {
-	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
-	uint32_t taken;
+	struct irdma_queue_pair *qp = irdma_queue_pair(base);
+	const struct rnic_wr *end = wr + n;
 
-	if (unlikely(rnic_wq_outstanding(wq) + n > wq->depth || n - 1 >= left_in_block(qp)))
-		return post_any(qp, wr, n, 0);
-	taken = put_short_sends(qp, wq->head, wr, n, format);
-	if (unlikely(taken != n))
-		return post_any(qp, wr, n, taken);
-	rnic_wq_set_head(wq, wq->head + n);
-	ring_doorbell(qp);
+	if (unlikely(!rnic_wq_takes(&qp->hw.wq[RNIC_SIDE_SEND], n)))
+		return rnic_send_in_pieces(base, wr, n, n);
+	do {
+		if (unlikely(!put_any_send(qp, wr, format)))
+			return end_sends(qp, n - (end - wr), n);
+	} while (++wr != end);
+	if (unlikely(!qp->doorbell))
+		return end_sends(qp, n, n);
+	rte_write32(base->num, qp->doorbell); /* which follows the stores of the WQEs */
 	return n;
 }
 
-/* Each loop is a function of its own, so that it has the registers to itself. */
-#define DEFINE_SEND_BURST(name, format)                                                            \
-	static __rte_noinline uint32_t name##_shorts(struct irdma_queue_pair *qp,                  \
-						     uint64_t position, const struct rnic_wr *wr,  \
-						     uint32_t n)                                   \
-	{                                                                                          \
-		return put_short_sends(qp, position, wr, RTE_MIN(n, left_in_block(qp)), format);   \
-	}                                                                                          \
-	static __rte_noinline uint16_t name##_any(                                                 \
-		struct irdma_queue_pair *qp, const struct rnic_wr *wr, uint32_t n, uint32_t taken) \
-	{                                                                                          \
-		return post_any_sends(qp, wr, n, taken, format, name##_shorts);                    \
-	}                                                                                          \
-	static uint16_t name(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)             \
-	{                                                                                          \
-		return post_sends(irdma_queue_pair(qp), wr, n, format, name##_any);                \
-	}
+static uint16_t
+send_gen1(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
+{
+	return post_sends(qp, wr, n, GEN1_RC);
+}
 
-DEFINE_SEND_BURST(send_gen1, GEN1_RC)
-DEFINE_SEND_BURST(send_gen2, GEN2_RC)
-DEFINE_SEND_BURST(send_datagrams, GEN2_UD)
+static uint16_t
+send_gen2(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
+{
+	return post_sends(qp, wr, n, GEN2_RC);
+}
+
+static uint16_t
+send_datagrams(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
+{
+	return post_sends(qp, wr, n, GEN2_UD);
+}
+
+/* Buffers that hold more than any message are cut to what their field can say. */
+static __rte_cold __rte_noinline uint32_t
+put_vast_receive(struct irdma_slot *wqe, const struct rnic_recv_wr *wr, uint64_t valid,
+		 enum format format)
+{
+	for (uint32_t i = 0; i < RNIC_WR_SGE_COUNT(wr); i++) {
+		struct rnic_sge sge = RNIC_WR_SGES(wr)[i];
+
+		sge.length = RTE_MIN(sge.length, (uint32_t)IRDMA_MAX_MSG_SIZE);
+		put_fragment(RTE_PTR_ADD(wqe, IRDMA_FRAG_OFFSET((size_t)i)), &sge, valid, format);
+	}
+	return IRDMA_MAX_MSG_SIZE;
+}
 
 /* A receive has a fixed size, and needs no doorbell. */
 static __rte_always_inline uint16_t
-post_receives(struct rnic_qp *base, const struct rnic_recv_wr *wr, uint16_t n, enum format format)
+post_receives(struct rnic_qp *base, const struct rnic_recv_wr *wr, uint32_t n, enum format format)
 {
 	struct irdma_queue_pair *qp = irdma_queue_pair(base);
 	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_RECV];
 	struct irdma_work_ring *ring = &qp->ring[RNIC_SIDE_RECV];
-	uint64_t position = wq->head, end = RTE_MIN(position + n, wq->tail + wq->depth);
-	uint32_t index = ring->next, step = 1U << ring->size.shift, taken;
+	uint64_t position = wq->head, end = position + n;
+	uint32_t index = ring->next;
 
-	for (; position != end; position++, wr++) {
-		struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
+	if (unlikely(!rnic_wq_takes(wq, n)))
+		return rnic_recv_what_fits(base, wr, n);
+	do {
 		struct irdma_slot *wqe = &ring->start[index];
-		uint64_t header = ring->valid;
+		uint64_t header = ring->valid, length = wr->sge.length;
+		struct rnic_wq_entry *entry;
 
 		if (likely(wr->list_len == 0)) {
-			entry->length = usable_length(&wr->sge);
-			put_fragment(wqe->word, &wr->sge, entry->length, header, format);
-		} else if (wr->list_len <= qp->hw.qp.conf.max_recv_sge) {
-			entry->length =
-				RTE_MIN(rnic_sges_length(wr->list, wr->list_len), UINT32_MAX);
-			header |=
-				put_fragments(wqe, 0, wr->list, wr->list_len, header, true, format);
+			put_fragment(wqe->word, &wr->sge, header, format);
+		} else if (likely(wr->list_len <= base->conf.max_recv_sge)) {
+			length = put_fragments(wqe, 0, wr->list, wr->list_len, header, format);
+			header |= fragments_header(wr->list_len, format);
 		} else {
+			n = rnic_burst_stopped(position - wq->head, EINVAL);
 			break;
 		}
-		entry->id = wr->id;
-		entry->span = index;
+		if (unlikely(length > IRDMA_MAX_MSG_SIZE))
+			length = put_vast_receive(wqe, wr, ring->valid, format);
 		irdma_hand_over(&wqe->word[IRDMA_HEADER_WORD], header);
-		index += step;
+		entry = rnic_wq_entry(wq, position);
+		entry->id = wr++->id;
+		entry->span = index;
+		entry->length = length;
+		index += qp->receive_quanta;
 		if (unlikely(index == ring->size.quanta)) {
 			index = 0;
 			ring->valid ^= IRDMA_VALID;
 		}
-	}
+	} while (++position != end);
 	ring->next = index;
-	taken = position - wq->head;
 	rnic_wq_set_head(wq, position);
-	return likely(taken == n) ? n
-				  : rnic_burst_stopped(taken, position == end ? ENOSPC : EINVAL);
+	return n;
 }
 
 static uint16_t
@@ -346,7 +348,7 @@ irdma_put_opening(struct irdma_queue_pair *qp, enum irdma_opening opening,
 	const struct rnic_sge *sge = opening == IRDMA_OPEN_LSMM ? reply : &empty;
 	uint64_t *wqe = qp->ring[RNIC_SIDE_SEND].start->word;
 
-	put_fragment(wqe, sge, sge->length, IRDMA_VALID, GEN1_RC);
+	put_fragment(wqe, sge, IRDMA_VALID, GEN1_RC);
 	irdma_hand_over(&wqe[IRDMA_HEADER_WORD], headers[opening] | IRDMA_VALID);
 }
 
@@ -364,16 +366,18 @@ irdma_qp_start(struct irdma_queue_pair *qp, const struct irdma_qp_layout *layout
 			.size = layout->ring[side],
 		};
 	qp->doorbells = *doorbells;
+	qp->doorbell = doorbells->bar.mapped
+			       ? doorbells->bar.mapped + doorbells->page + IRDMA_DB_WQE_ALLOC
+			       : NULL;
+	qp->receive_quanta = 1U << layout->ring[RNIC_SIDE_RECV].shift;
 	qp->signal_span = RTE_MAX(base->conf.send_depth / 2, 1U);
 	qp->signal_due = qp->signal_span - 1;
 	qp->generation = layout->generation;
 	if (qp->generation == IRDMA_GEN_1) {
 		qp->ring[RNIC_SIDE_SEND].next = 1; /* see irdma_put_opening() */
-		qp->short_inline = RTE_MIN(base->conf.max_inline, first_inline_room(GEN1_RC));
 		base->connected_send = send_gen1;
 		base->bursts.recv = recv_gen1;
 	} else {
-		qp->short_inline = RTE_MIN(base->conf.max_inline, first_inline_room(GEN2_RC));
 		base->connected_send = base->conf.type == RNIC_QP_UD ? send_datagrams : send_gen2;
 		base->bursts.recv = recv_gen2;
 	}

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * The parts of WQEs, for post.c. These check nothing.
+ * The parts of WQEs, for post.c and dump.c. These check nothing.
  */
 
 #ifndef IRDMA_WQE_H
 #define IRDMA_WQE_H
 
-#include "base/wr.h"
 #include "datapath.h"
 #include "hw/i40iw.h"
 #include "hw/icrdma.h"
+#include "pmd/burst.h"
 
 /* The forms of a WQE. An argument of this type is a constant, so each gets code of its own. */
 enum format {
@@ -35,7 +35,7 @@ enum format {
 
 /* What a request's opcode and flags put in its header. */
 static __rte_always_inline uint64_t
-header_of(uint32_t opcode, uint32_t flags, enum format format)
+header_of(uint32_t kind, size_t flags, enum format format)
 {
 	static const uint64_t gen1[RNIC_OP_READ + 1][RNIC_WR_ALL_FLAGS + 1] = {
 		[RNIC_OP_WRITE] = HEADERS(RDMA_WRITE, RDMA_WRITE, 0),
@@ -50,7 +50,7 @@ header_of(uint32_t opcode, uint32_t flags, enum format format)
 		[RNIC_OP_READ] = HEADERS(RDMA_READ, RDMA_READ, 0),
 	};
 
-	return (format == GEN1_RC ? gen1 : gen2)[opcode][flags];
+	return (format == GEN1_RC ? gen1 : gen2)[kind & RNIC_KIND_OPCODE][flags];
 }
 
 /* No WQE crosses a multiple of this many quanta. */
@@ -60,11 +60,11 @@ chunk_quanta(enum format format)
 	return format == GEN1_RC ? I40IW_SQ_CHUNK : ICRDMA_SQ_CHUNK;
 }
 
-/* For an opcode up to RNIC_OP_READ. */
+/* For an allowed kind. */
 static __rte_always_inline uint32_t
-has_immediate(uint32_t opcode, enum format format)
+has_immediate(uint32_t kind, enum format format)
 {
-	return format != GEN1_RC && opcode & 1;
+	return format != GEN1_RC && kind & 1;
 }
 
 _Static_assert(RNIC_OP_WRITE_IMM == (RNIC_OP_WRITE | 1) && RNIC_OP_SEND_IMM == (RNIC_OP_SEND | 1),
@@ -85,98 +85,52 @@ inline_quanta(uint32_t length, enum format format)
 			   IRDMA_INLINE_PER_QUANTUM;
 }
 
-/* `length` fits its field. */
+/* The buffer's length fits its field. Generation 1 has it before the key, as we do. */
 static __rte_always_inline void
-put_fragment(uint64_t *to, const struct rnic_sge *sge, uint32_t length, uint64_t valid,
-	     enum format format)
+put_fragment(uint64_t *to, const struct rnic_sge *sge, uint64_t valid, enum format format)
 {
-	to[0] = htole64((uintptr_t)sge->addr);
-	to[1] = htole64(format == GEN1_RC ? IRDMA_SET(IRDMAQPSQ_GEN1_FRAG_STAG, sge->lkey) | length
-					  : (uint64_t)length << IRDMA_SHIFT(IRDMAQPSQ_FRAG_LEN) |
-						    sge->lkey | valid);
+	uint64_t both;
+
+	if (format == GEN1_RC) {
+		memcpy(to, sge, sizeof(*sge));
+		return;
+	}
+	memcpy(&both, &sge->length, sizeof(both));
+	to[0] = (uintptr_t)sge->addr;
+	to[1] = (both << 32 | both >> 32) | valid;
 }
 
-/* Only a receive's buffer can be longer than any message. */
-static __rte_always_inline uint32_t
-usable_length(const struct rnic_sge *sge)
-{
-	return RTE_MIN(sge->length, (uint32_t)IRDMA_MAX_MSG_SIZE);
-}
-
-/* Puts buffers from fragment number `first` on. Returns their part of the header. */
+/* Puts at least one buffer, from fragment number `first` on. Returns their length. */
 static __rte_always_inline uint64_t
-put_fragments(struct irdma_slot *wqe, uint32_t first, const struct rnic_sge *sges, uint32_t count,
-	      uint64_t valid, bool receives, enum format format)
+put_fragments(struct irdma_slot *wqe, bool first, const struct rnic_sge *sges, size_t count,
+	      uint64_t valid, enum format format)
 {
-	static const struct rnic_sge dummy;
-	uint32_t fragments = first + count;
-	uint64_t *to = wqe[1].word;
+	const struct rnic_sge *end = sges + count;
+	uint64_t *to = wqe[1].word, length = 0;
 
-	if (first == 0) {
-		put_fragment(wqe->word, sges, receives ? usable_length(sges) : sges->length, valid,
-			     format);
-		sges++;
+	if (!first) {
+		length = sges->length;
+		put_fragment(wqe->word, sges++, valid, format);
 	}
 #pragma GCC unroll 1
-	for (uint32_t i = 1; i < fragments; i++, sges++, to += 2)
-		put_fragment(to, sges, receives ? usable_length(sges) : sges->length, valid,
-			     format);
-	if (format == GEN1_RC)
-		return IRDMA_SET(IRDMAQPSQ_ADDFRAGCNT, fragments - 1);
+	for (; sges != end; sges++, to += 2) {
+		length += sges->length;
+		put_fragment(to, sges, valid, format);
+	}
 	/* The valid bit of a dummy stands for the last quantum. */
-	if (fragments % 2 == 0)
-		put_fragment(to, &dummy, 0, valid, format);
-	return IRDMA_SET(IRDMAQPSQ_ADDFRAGCNT, fragments & ~1U);
+	if (format != GEN1_RC && (uintptr_t)to % IRDMA_QUANTUM) {
+		to[0] = 0;
+		to[1] = valid;
+	}
+	return length;
 }
 
-/* Copies `size` to twice `size` bytes with two moves, which overlap. */
-static __rte_always_inline void
-copy_ends(uint8_t *to, const uint8_t *from, size_t length, size_t size)
+/* The header's count of further fragments. */
+static __rte_always_inline uint64_t
+fragments_header(uint32_t fragments, enum format format)
 {
-	memcpy(to, from, size);
-	memcpy(to + length - size, from + length - size, size);
-}
-
-/* Copies up to 8 bytes without a call, and reads none beyond them. */
-static __rte_always_inline void
-copy_up_to_8(void *to, const void *from, size_t length)
-{
-	if (likely(length == 8))
-		memcpy(to, from, 8);
-	else if (length >= 4)
-		copy_ends(to, from, length, 4);
-	else if (length >= 2)
-		copy_ends(to, from, length, 2);
-	else if (length)
-		memcpy(to, from, 1);
-}
-
-static __rte_always_inline void
-copy_up_to_16(void *to, const void *from, size_t length)
-{
-	if (likely(length >= 8))
-		copy_ends(to, from, length, 8);
-	else
-		copy_up_to_8(to, from, length);
-}
-
-static __rte_always_inline void
-copy_up_to_32(void *to, const void *from, size_t length)
-{
-	if (length > 16)
-		copy_ends(to, from, length, 16);
-	else
-		copy_up_to_16(to, from, length);
-}
-
-/* Puts no more inline bytes than the first quantum holds. */
-static __rte_always_inline void
-put_first_inline(struct irdma_slot *wqe, const void *data, uint32_t length, enum format format)
-{
-	if (format == GEN1_RC)
-		copy_up_to_16(wqe, data, length);
-	else
-		copy_up_to_8(RTE_PTR_ADD(wqe, IRDMA_INLINE_OFFSET), data, length);
+	return (uint64_t)(format == GEN1_RC ? fragments - 1 : fragments & ~1U)
+	       << IRDMA_SHIFT(IRDMAQPSQ_ADDFRAGCNT);
 }
 
 static __rte_always_inline uint32_t
@@ -185,24 +139,33 @@ first_inline_room(enum format format)
 	return format == GEN1_RC ? I40IW_INLINE_FIRST : IRDMA_INLINE_FIRST;
 }
 
-/* Spreads `length` bytes over a WQE's quanta. Returns their part of the header. */
-static __rte_always_inline uint64_t
-put_inline(struct irdma_slot *wqe, const uint8_t *data, uint32_t length, uint64_t valid,
-	   enum format format)
+static __rte_always_inline void *
+first_inline(struct irdma_slot *wqe, enum format format)
 {
-	uint32_t done = RTE_MIN(length, first_inline_room(format));
+	return RTE_PTR_ADD(wqe, format == GEN1_RC ? 0 : IRDMA_INLINE_OFFSET);
+}
 
-	put_first_inline(wqe, data, done, format);
-	if (format == GEN1_RC && done < length)
-		copy_up_to_32(&wqe[1], data + done, length - done);
-	for (; format != GEN1_RC && done < length; done += IRDMA_INLINE_PER_QUANTUM) {
-		uint8_t *quantum = (uint8_t *)++wqe;
+/* Spreads more bytes than the first quantum holds over a WQE. */
+static __rte_always_inline void
+put_long_inline(struct irdma_slot *wqe, const uint8_t *data, size_t length, uint64_t valid,
+		enum format format)
+{
+	uint8_t *quantum = (uint8_t *)&wqe[1], mark = valid >> 56;
 
-		copy_up_to_32(quantum, data + done,
-			      RTE_MIN(length - done, (uint32_t)IRDMA_INLINE_PER_QUANTUM));
-		quantum[IRDMA_INLINE_PER_QUANTUM] = valid ? IRDMA_INLINE_VALID : 0;
+	_Static_assert(IRDMA_VALID >> 56 == IRDMA_INLINE_VALID, "it is a quantum's last bit too");
+	memcpy(first_inline(wqe, format), data, first_inline_room(format));
+	data += first_inline_room(format);
+	length -= first_inline_room(format);
+#pragma GCC unroll 1
+	for (; format != GEN1_RC && length > IRDMA_INLINE_PER_QUANTUM; quantum += IRDMA_QUANTUM) {
+		memcpy(quantum, data, IRDMA_QUANTUM);
+		quantum[IRDMA_INLINE_PER_QUANTUM] = mark;
+		data += IRDMA_INLINE_PER_QUANTUM;
+		length -= IRDMA_INLINE_PER_QUANTUM;
 	}
-	return IRDMA_SET(IRDMAQPSQ_INLINEDATALEN, length);
+	rnic_copy_inline(quantum, data, length, IRDMA_QUANTUM);
+	if (format != GEN1_RC)
+		quantum[IRDMA_INLINE_PER_QUANTUM] = mark;
 }
 
 /* Says where a request goes. Returns that part of the header. */

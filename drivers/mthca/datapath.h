@@ -55,11 +55,11 @@ struct mthca_work_ring {
 struct mthca_queue_pair {
 	struct rnic_hw_qp hw;
 	struct mthca_work_ring ring[RNIC_SIDES];
-	uint8_t *buffer;
 	struct mthca_next_seg *last_send; /* takes the link to the next */
 	struct mthca_uar uar;
-	uint32_t silent;     /* sends since the last that gets a CQE */
-	uint32_t max_silent; /* the send after that many gets a hidden CQE */
+	volatile void *doorbell; /* the SQ's, or NULL if writes travel as messages */
+	uint32_t silent;         /* sends since the last that gets a CQE */
+	uint32_t max_silent;     /* the send after that many gets a hidden CQE */
 };
 
 struct mthca_completion_queue {
@@ -86,7 +86,10 @@ void mthca_describe_queues(struct rnic_dev_info *info, uint32_t max_wqe_size, ui
 size_t mthca_lay_out_rings(struct mthca_queue_pair *qp);
 uint32_t mthca_cq_entries(uint32_t depth);
 
-/* post.c: sets the QP's burst functions. `buffer` is zeroed, and the records and UAR are set. */
+/*
+ * post.c: sets the QP's burst functions. `buffer` is zeroed and page-aligned, and the records and
+ * UAR are set.
+ */
 void mthca_qp_start(struct mthca_queue_pair *qp, void *buffer);
 /* For QP0, whose SQ must have room. `word` is the WQE's flags and LID. */
 void mthca_post_packet(struct mthca_queue_pair *qp, uint64_t word, const struct rnic_sge parts[2]);

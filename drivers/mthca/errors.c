@@ -55,8 +55,7 @@ retire_silent_sends(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe)
 		rnic_wq_set_tail(wq, wq->tail + 1);
 }
 
-/* A failed receive is the oldest. Its CQE is not asked, as firmware 5.1.400 may name a wrong WQE.
- */
+/* A failed receive is the oldest, whatever its CQE says: firmware 5.1.400 may name a wrong WQE. */
 static bool
 take_failure(struct mthca_queue_pair *qp, const struct mthca_cqe *cqe, struct rnic_wc *wc)
 {

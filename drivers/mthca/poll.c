@@ -4,6 +4,7 @@
  */
 
 #include "datapath.h"
+#include "pmd/burst.h"
 #include "wire/ib.h"
 
 #define OPERATION(opcode) ((opcode) & ~RNIC_IB_SERVICE_MASK)
@@ -33,8 +34,7 @@ take_send(struct mthca_queue_pair *qp, struct cursor *at)
 	rnic_wq_set_tail(wq, position + 1);
 	/* A hidden CQE only frees slots. */
 	if (likely(entry->flags & RNIC_WR_SIGNALED))
-		*at->wc++ = (struct rnic_wc){entry->id, qp->hw.qp.num, .opcode = entry->opcode,
-					     .length = entry->length};
+		rnic_wc_succeed(at->wc++, entry->id, qp->hw.qp.num, entry->opcode, entry->length);
 	return true;
 }
 
@@ -62,13 +62,12 @@ take_receive(struct mthca_queue_pair *qp, struct cursor *at, bool plain)
 	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_RECV];
 	uint64_t position = wq->tail;
 	const struct rnic_wq_entry *entry = rnic_wq_entry(wq, position);
-	uint32_t length = be32toh(at->cqe->byte_count);
+	uint32_t length = be32toh(__atomic_load_n(&at->cqe->byte_count, __ATOMIC_RELAXED));
 
 	if (unlikely(position == wq->head ||
 		     mthca_cqe_distance(&qp->ring[RNIC_SIDE_RECV], wq, at->cqe)))
 		return false;
-	*at->wc = (struct rnic_wc){entry->id, qp->hw.qp.num, .opcode = RNIC_OP_RECV,
-				   .length = length};
+	rnic_wc_succeed(at->wc, entry->id, qp->hw.qp.num, RNIC_OP_RECV, length);
 	if (!plain)
 		describe_message(qp, at->cqe, at->wc);
 	/* The program will read that many bytes of its buffer. */

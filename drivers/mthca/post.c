@@ -3,25 +3,28 @@
  * and have a fixed stride, so none wraps. The bursts refuse what rnic_wr_explain() explains.
  */
 
-#include "base/wr.h"
 #include "datapath.h"
+#include "pmd/burst.h"
 #include "wire/ib.h"
 
 #define HAS(flags, name) (!!((flags)&RNIC_WR_##name))
-#define CARD_FLAGS(flags)                                                        \
-	{                                                                        \
-		RTE_BE32(MTHCA_MASK(MTHCA_WQE_ALWAYS) |                          \
-			 MTHCA_SET(MTHCA_WQE_SIGNALED, HAS(flags, SIGNALED)) |   \
-			 MTHCA_SET(MTHCA_WQE_SOLICITED, HAS(flags, SOLICITED))), \
-			RTE_BE32(MTHCA_MASK(MTHCA_NEXT_DBD) |                    \
-				 MTHCA_SET(MTHCA_NEXT_FENCE, HAS(flags, FENCE))) \
+#define CARD_FLAGS(flags)                                                      \
+	{                                                                      \
+		MTHCA_MASK(MTHCA_WQE_ALWAYS) |                                 \
+			MTHCA_SET(MTHCA_WQE_SIGNALED, HAS(flags, SIGNALED)) |  \
+			MTHCA_SET(MTHCA_WQE_SOLICITED, HAS(flags, SOLICITED)), \
+			MTHCA_MASK(MTHCA_NEXT_DBD) |                           \
+				MTHCA_SET(MTHCA_NEXT_FENCE, HAS(flags, FENCE)) \
 	}
 #define FOUR_CARD_FLAGS(n) \
 	CARD_FLAGS(n), CARD_FLAGS((n) + 1), CARD_FLAGS((n) + 2), CARD_FLAGS((n) + 3)
 
+/* Of the first three words of a send, only this byte ever changes. */
+#define LOW_BYTE(word) (((uint8_t *)&(word))[sizeof(__be32) - 1])
+
 /* By enum rnic_wr_flag: the bits for the request's own WQE, and for the link to it. */
 static const struct {
-	__be32 own, link;
+	uint8_t own, link;
 } card_flags[RNIC_WR_ALL_FLAGS + 1] = {FOUR_CARD_FLAGS(0), FOUR_CARD_FLAGS(4), FOUR_CARD_FLAGS(8),
 				       FOUR_CARD_FLAGS(12)};
 
@@ -30,14 +33,6 @@ static const uint8_t card_opcodes[] = {
 	[RNIC_OP_SEND] = MTHCA_OP_SEND,           [RNIC_OP_SEND_IMM] = MTHCA_OP_SEND_IMM,
 	[RNIC_OP_READ] = MTHCA_OP_READ,           [RNIC_OP_CMP_SWAP] = MTHCA_OP_CMP_SWAP,
 	[RNIC_OP_FETCH_ADD] = MTHCA_OP_FETCH_ADD,
-};
-
-/* What decides a send's layout. Where its members are constants, the tests of them fold away. */
-struct shape {
-	unsigned int opcode;
-	const struct rnic_sge *sges;
-	unsigned int count;
-	bool datagram;
 };
 
 static __rte_always_inline struct mthca_place
@@ -51,24 +46,7 @@ next_place(const struct mthca_queue_pair *qp, enum rnic_side side, struct mthca_
 	return (struct mthca_place){wqe, at.entry + 1};
 }
 
-/* How many of `n` requests the queue has room for. */
-static __rte_always_inline uint32_t
-fitting(const struct rnic_wq *wq, uint32_t n)
-{
-	return RTE_MIN(n, wq->depth - rnic_wq_outstanding(wq));
-}
-
-/* Each put_*() writes segments at `at`, and returns their end, or NULL if the request is invalid.
- */
-
-static __rte_always_inline void *
-put_buffer(struct mthca_data_seg *at, const struct rnic_sge *sge, uint32_t length)
-{
-	at->byte_count = htobe32(length);
-	at->lkey = htobe32(sge->lkey);
-	at->addr = htobe64((uintptr_t)sge->addr);
-	return at + 1;
-}
+/* Each put_*() writes segments at `at`, and returns their end. */
 
 static __rte_always_inline void *
 put_remote_address(struct mthca_raddr_seg *at, const struct rnic_wr *wr)
@@ -98,160 +76,97 @@ put_destination(struct mthca_ud_seg *at, const struct rnic_wr *wr)
 	return at + 1;
 }
 
-/* The commonest sizes take two copies that overlap, and no call. */
-static __rte_always_inline void
-copy_inline(uint8_t *to, const uint8_t *from, size_t length)
-{
-	if (length >= 8 && length <= 16) {
-		memcpy(to, from, 8);
-		memcpy(to + length - 8, from + length - 8, 8);
-	} else if (length) {
-		memcpy(to, from, length);
-	}
-}
-
-static __rte_always_inline void *
-put_inline(void *at, const struct rnic_qp *qp, struct shape shape)
-{
-	uint64_t length = rnic_sges_length(shape.sges, shape.count);
-	uint8_t *to = RTE_PTR_ADD(at, MTHCA_INLINE_HEADER);
-
-	if (unlikely(shape.opcode >= RNIC_OP_READ || length > qp->conf.max_inline ||
-		     (shape.datagram && length > qp->max_message)))
-		return NULL;
-	for (unsigned int i = 0; i < shape.count; to += shape.sges[i++].length)
-		copy_inline(to, shape.sges[i].addr, shape.sges[i].length);
-	*(__be32 *)at = htobe32(MTHCA_MASK(MTHCA_DATA_INLINE) | length);
-	return (uint8_t *)at + RTE_ALIGN_CEIL(MTHCA_INLINE_HEADER + length, MTHCA_WQE_UNIT);
-}
-
-/* The card would take an empty buffer for one of 2 GiB, so those are left out. */
-static __rte_always_inline void *
-put_buffers(void *at, const struct rnic_qp *qp, struct shape shape, struct rnic_wq_entry *entry)
-{
-	uint64_t length = 0;
-
-	for (unsigned int i = 0; i < shape.count; i++) {
-		uint32_t part = shape.sges[i].length;
-
-		if (likely(part))
-			at = put_buffer(at, &shape.sges[i], part);
-		length += part;
-	}
-	if (shape.opcode >= RNIC_OP_READ)
-		entry->length = (uint32_t)length;
-	return likely(length <= (shape.datagram ? qp->max_message : MTHCA_MAX_MESSAGE)) ? at : NULL;
-}
-
 /* What comes between the next segment and the data. */
 static __rte_always_inline void *
-put_target(void *at, const struct rnic_wr *wr, struct shape shape)
+put_target(void *at, const struct rnic_wr *wr, uint32_t kind, bool datagram)
 {
-	if (shape.datagram)
-		return likely(wr->ah) ? put_destination(at, wr) : NULL;
-	if (shape.opcode == RNIC_OP_SEND || shape.opcode == RNIC_OP_SEND_IMM)
+	if (datagram)
+		return put_destination(at, wr);
+	if (rnic_kind_is_send(kind))
 		return at;
 	at = put_remote_address(at, wr);
-	if (shape.opcode <= RNIC_OP_READ)
-		return at;
-	return shape.count == 1 && shape.sges->length == sizeof(uint64_t) ? put_operands(at, wr)
-									  : NULL;
+	return (kind & RNIC_KIND_OPCODE) > RNIC_OP_READ ? put_operands(at, wr) : at;
 }
 
-/* Describes the WQE that ends at `end` in the one before it, which the card may be reading. */
-static __rte_always_inline void
-link_wqe(const struct mthca_queue_pair *qp, struct mthca_next_seg *previous,
-	 const struct mthca_next_seg *wqe, const void *end, uint32_t opcode, size_t flags)
-{
-	previous->nda_op = htobe32(RTE_PTR_DIFF(wqe, qp->buffer) | opcode);
-	/* The size makes the link valid, so the card must see the whole WQE and its address first.
-	 */
-	rte_io_wmb();
-	previous->ee_nds =
-		card_flags[flags].link | htobe32(RTE_PTR_DIFF(end, wqe) / MTHCA_WQE_UNIT);
-}
+/* The put_*_data() move `*at` to their end, or return false if the request is invalid. */
 
-/* Announces `count` more WQEs, which end with `last`. The doorbell repeats the link to the first.
- */
-static __rte_always_inline void
-ring_send_doorbell(struct mthca_queue_pair *qp, struct mthca_next_seg *last, uint32_t count)
-{
-	const struct mthca_next_seg *previous = qp->last_send;
-	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
-	uint32_t link = be32toh(previous->ee_nds);
-	uint64_t head = wq->head;
-
-	qp->last_send = last;
-	rnic_wq_set_head(wq, head + count);
-	mthca_record_set(qp->ring[RNIC_SIDE_SEND].record, (uint16_t)(head + count));
-	mthca_ring_doorbell(
-		&qp->uar, MTHCA_SEND_DOORBELL,
-		MTHCA_SET(MTHCA_SEND_DB_COUNT, count) | MTHCA_SET(MTHCA_SEND_DB_HEAD, head) |
-			MTHCA_SET(MTHCA_SEND_DB_FENCE, MTHCA_GET(MTHCA_NEXT_FENCE, link)) |
-			MTHCA_SET(MTHCA_SEND_DB_OPCODE, be32toh(previous->nda_op)),
-		qp->hw.qp.num << MTHCA_SHIFT(MTHCA_SEND_DB_QPN) |
-			MTHCA_SET(MTHCA_SEND_DB_SIZE, link));
-}
-
-/* Completes the WQE that ends at `end`. Here it gets its hidden CQE, if one is due. */
 static __rte_always_inline bool
-finish_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
-	    const void *end, unsigned int opcode, size_t flags)
+put_inline_data(uint8_t **at, const struct rnic_qp *qp, const struct rnic_wr *wr, uint32_t kind,
+		bool datagram)
 {
-	uint32_t silent = qp->silent;
+	size_t room =
+		datagram ? RTE_MIN(qp->conf.max_inline, qp->max_message) : qp->conf.max_inline;
+	uint8_t *to = *at + MTHCA_INLINE_HEADER;
+	size_t length = kind & RNIC_KIND_LIST ? rnic_gather_inline(to, wr->list, wr->list_len, room)
+					      : rnic_gather_inline(to, &wr->sge, 1, room);
 
-	if (unlikely(!end))
+	if (unlikely(length == SIZE_MAX))
 		return false;
-	if (flags & RNIC_WR_SIGNALED || unlikely(silent == qp->max_silent)) {
-		at.wqe->flags = card_flags[flags].own | card_flags[RNIC_WR_SIGNALED].own;
-		at.entry->span = (uint16_t)silent;
-		qp->silent = 0;
-	} else {
-		at.wqe->flags = card_flags[flags].own;
-		at.entry->span = MTHCA_SILENT;
-		qp->silent = silent + 1;
-	}
-	link_wqe(qp, previous, at.wqe, end, card_opcodes[opcode], flags);
+	*(__be32 *)*at = htobe32(MTHCA_MASK(MTHCA_DATA_INLINE) | length);
+	*at += RTE_ALIGN_CEIL(MTHCA_INLINE_HEADER + length, MTHCA_WQE_UNIT);
 	return true;
 }
 
-_Static_assert(offsetof(struct rnic_wr, opcode) == offsetof(struct rnic_wq_entry, opcode) &&
-		       offsetof(struct rnic_wr, flags) == offsetof(struct rnic_wq_entry, flags),
-	       "a request's record starts as a copy of its first bytes");
+/* The card would take an empty buffer for one of 2 GiB, so those are left out. */
+static __rte_always_inline bool
+put_listed_data(uint8_t **at, const struct rnic_qp *qp, const struct rnic_wr *wr, uint32_t kind,
+		struct rnic_wq_entry *entry)
+{
+	uint64_t length;
 
-/* The QP allows the opcode, the flags and that many buffers. Returns false if the rest is invalid.
+	*at = kind & RNIC_KIND_LIST ? rnic_put_be_sges(*at, wr->list, wr->list_len, false, &length)
+				    : rnic_put_be_sges(*at, &wr->sge, 1, false, &length);
+	entry->length = (uint32_t)length;
+	if ((kind & RNIC_KIND_OPCODE) > RNIC_OP_READ)
+		return length == sizeof(uint64_t);
+	return length <= qp->max_message;
+}
+
+/* Describes a WQE in the one before it, which the card may be reading. */
+static __rte_always_inline void
+link_wqe(struct mthca_next_seg *previous, const struct mthca_next_seg *wqe, const void *end,
+	 uint8_t opcode, size_t flags)
+{
+	/* The buffer is aligned, so the WQE's offset ends as its address does. */
+	LOW_BYTE(previous->nda_op) = (uint8_t)(uintptr_t)wqe | opcode;
+	/* The size makes the link valid, so the card must see the WQE and its opcode first. */
+	rte_io_wmb();
+	LOW_BYTE(previous->ee_nds) =
+		card_flags[flags].link | RTE_PTR_DIFF(end, wqe) / MTHCA_WQE_UNIT;
+}
+
+/*
+ * The QP allows `kind` and its number of buffers. Where bits of that are constants, the tests of
+ * them fold away. Returns false, with nothing posted, if the request is invalid.
  */
 static __rte_always_inline bool
 put_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
-	 const struct rnic_wr *wr, struct shape shape)
+	 const struct rnic_wr *wr, uint32_t kind, bool datagram)
 {
-	const struct rnic_qp *base = &qp->hw.qp;
+	uint8_t *end = put_target(at.wqe + 1, wr, kind, datagram);
+	uint32_t opcode = kind & RNIC_KIND_OPCODE, silent;
 	size_t flags = wr->flags;
-	void *data = put_target(at.wqe + 1, wr, shape);
 
-	if (unlikely(!data) && (shape.datagram || shape.opcode > RNIC_OP_READ))
-		return false;
-	memcpy(at.entry, wr, sizeof(*at.entry));
-	if (shape.opcode == RNIC_OP_SEND_IMM || shape.opcode == RNIC_OP_WRITE_IMM)
+	rnic_wq_record(at.entry, wr);
+	if (opcode == RNIC_OP_SEND_IMM || opcode == RNIC_OP_WRITE_IMM)
 		at.wqe->imm = htobe32(wr->imm);
-	if (flags & RNIC_WR_INLINE)
-		return finish_send(qp, previous, at, put_inline(data, base, shape), shape.opcode,
-				   flags);
-	return finish_send(qp, previous, at, put_buffers(data, base, shape, at.entry), shape.opcode,
-			   flags);
-}
-
-static __rte_noinline bool
-put_any_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
-	     const struct rnic_wr *wr)
-{
-	const struct rnic_qp *base = &qp->hw.qp;
-
-	return wr->opcode <= RNIC_OP_FETCH_ADD && (base->opcodes >> wr->opcode & 1) &&
-	       wr->flags <= RNIC_WR_ALL_FLAGS && wr->list_len <= base->conf.max_send_sge &&
-	       put_send(qp, previous, at, wr,
-			(struct shape){wr->opcode, RNIC_WR_SGES(wr), RNIC_WR_SGE_COUNT(wr),
-				       base->conf.type == RNIC_QP_UD});
+	if (unlikely(!(kind & RNIC_KIND_FLAG(INLINE)
+			       ? put_inline_data(&end, &qp->hw.qp, wr, kind, datagram)
+			       : put_listed_data(&end, &qp->hw.qp, wr, kind, at.entry))))
+		return false;
+	silent = qp->silent;
+	/* Here it gets its hidden CQE, if one is due. */
+	if (flags & RNIC_WR_SIGNALED || unlikely(silent == qp->max_silent)) {
+		LOW_BYTE(at.wqe->flags) = card_flags[flags].own | card_flags[RNIC_WR_SIGNALED].own;
+		at.entry->span = (uint16_t)silent;
+		qp->silent = 0;
+	} else {
+		LOW_BYTE(at.wqe->flags) = card_flags[flags].own;
+		at.entry->span = MTHCA_SILENT;
+		qp->silent = silent + 1;
+	}
+	link_wqe(previous, at.wqe, end, card_opcodes[opcode], flags);
+	return true;
 }
 
 /* The commonest requests get a copy of put_send() that is made for them. */
@@ -259,94 +174,111 @@ static __rte_always_inline bool
 put_request(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
 	    const struct rnic_wr *wr, bool datagram)
 {
-	/* A copy, which no store to the ring can change. */
-	const struct rnic_sge sge = wr->sge;
-	uint32_t opcode;
+	const uint32_t in_line = RNIC_KIND_FLAG(INLINE);
+	uint32_t kind = rnic_wr_kind(wr), shape = kind & ~(RNIC_KIND_FLAGS & ~in_line);
 
-	/* With what must be zero above it: unknown flags and `list_len`. */
-	memcpy(&opcode, &wr->opcode, sizeof(opcode));
-	opcode = le32toh(opcode) & ~(RNIC_WR_ALL_FLAGS << 8);
-
-	if (likely((int32_t)sge.length > 0)) {
-		if (opcode == RNIC_OP_SEND)
-			return put_send(qp, previous, at, wr,
-					(struct shape){RNIC_OP_SEND, &sge, 1, datagram});
-		if (opcode == RNIC_OP_WRITE && !datagram)
-			return put_send(qp, previous, at, wr,
-					(struct shape){RNIC_OP_WRITE, &sge, 1});
-		if (opcode == RNIC_OP_READ && !datagram && (qp->hw.qp.opcodes & RNIC_OPS(READ)))
-			return put_send(qp, previous, at, wr,
-					(struct shape){RNIC_OP_READ, &sge, 1});
-	}
-	return put_any_send(qp, previous, at, wr);
+	if (unlikely(datagram && !wr->ah))
+		return false;
+	if (shape == RNIC_OP_SEND)
+		return put_send(qp, previous, at, wr, RNIC_OP_SEND, datagram);
+	if (shape == RNIC_OP_WRITE && !datagram)
+		return put_send(qp, previous, at, wr, RNIC_OP_WRITE, false);
+	if (shape == (RNIC_OP_WRITE | in_line) && !datagram)
+		return put_send(qp, previous, at, wr, RNIC_OP_WRITE | in_line, false);
+	if (shape == (RNIC_OP_SEND | in_line))
+		return put_send(qp, previous, at, wr, RNIC_OP_SEND | in_line, datagram);
+	if (unlikely(!rnic_kind_allowed(&qp->hw.qp, kind)))
+		return false;
+	if (shape == RNIC_OP_READ && !datagram)
+		return put_send(qp, previous, at, wr, RNIC_OP_READ, false);
+	/* Before anything is written, since these would not fit the WQE. */
+	if (kind & RNIC_OP_READ &&
+	    unlikely(kind & in_line || (wr->opcode != RNIC_OP_READ && wr->list_len > 1)))
+		return false;
+	return likely(wr->list_len <= qp->hw.qp.conf.max_send_sge) &&
+	       put_send(qp, previous, at, wr, kind, datagram);
 }
 
-/* Posts as many as one doorbell can count. `datagram` is a constant, so each use is specialised. */
+/* Announces `count` more WQEs, which end with `last`. The doorbell repeats the first one's link. */
+static __rte_always_inline uint64_t
+announce_sends(struct mthca_queue_pair *qp, struct mthca_next_seg *last, uint32_t count)
+{
+	struct mthca_next_seg *previous = qp->last_send;
+	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
+	uint32_t link = LOW_BYTE(previous->ee_nds), first;
+	uint64_t head = wq->head;
+
+	qp->last_send = last;
+	rnic_wq_set_head(wq, head + count);
+	mthca_record_set(qp->ring[RNIC_SIDE_SEND].record, (uint16_t)(head + count));
+	first = count << MTHCA_SHIFT(MTHCA_SEND_DB_COUNT) | MTHCA_SET(MTHCA_SEND_DB_HEAD, head) |
+		MTHCA_SET(MTHCA_SEND_DB_FENCE, MTHCA_GET(MTHCA_NEXT_FENCE, link)) |
+		MTHCA_SET(MTHCA_SEND_DB_OPCODE, LOW_BYTE(previous->nda_op));
+	return htobe64((uint64_t)first << 32 | qp->hw.qp.num << MTHCA_SHIFT(MTHCA_SEND_DB_QPN) |
+		       MTHCA_SET(MTHCA_SEND_DB_SIZE, link));
+}
+
+/* For a burst that has met an invalid request, or whose doorbell is not mapped. */
+static __rte_noinline uint16_t
+end_sends(struct mthca_queue_pair *qp, struct mthca_next_seg *last, uint32_t taken, uint32_t n)
+{
+	if (taken)
+		rnic_bar_write64(&qp->uar.bar, qp->uar.offset + MTHCA_SEND_DOORBELL,
+				 announce_sends(qp, last, taken));
+	return taken == n ? n : rnic_burst_stopped(taken, EINVAL);
+}
+
+/* `datagram` is a constant, so each use is specialised. */
 static __rte_always_inline uint16_t
 post_sends(struct rnic_qp *base, const struct rnic_wr *wr, uint32_t n, bool datagram)
 {
 	struct mthca_queue_pair *qp = mthca_queue_pair(base);
-	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_SEND];
 	struct mthca_place at = qp->ring[RNIC_SIDE_SEND].next;
 	struct mthca_next_seg *previous = qp->last_send;
-	uint32_t room = fitting(wq, n), left = room, taken;
+	const struct rnic_wr *end = wr + n;
 
-	for (; left && likely(put_request(qp, previous, at, wr, datagram)); left--, wr++) {
+	if (unlikely(n > MTHCA_MAX_WQES_PER_DOORBELL ||
+		     !rnic_wq_takes(&qp->hw.wq[RNIC_SIDE_SEND], n)))
+		return rnic_send_in_pieces(base, wr, n, MTHCA_MAX_WQES_PER_DOORBELL);
+	do {
+		if (unlikely(!put_request(qp, previous, at, wr, datagram)))
+			break;
 		previous = at.wqe;
 		at = next_place(qp, RNIC_SIDE_SEND, at);
-	}
+	} while (++wr != end);
 	qp->ring[RNIC_SIDE_SEND].next = at;
-	taken = room - left;
-	if (likely(taken))
-		ring_send_doorbell(qp, previous, taken);
-	return likely(taken == n) ? n : rnic_burst_stopped(taken, left ? EINVAL : ENOSPC);
-}
-
-static __rte_noinline uint16_t
-send_in_pieces(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
-{
-	uint16_t taken = 0, piece, took;
-
-	do {
-		piece = RTE_MIN(n - taken, MTHCA_MAX_WQES_PER_DOORBELL);
-		took = qp->connected_send(qp, wr + taken, piece);
-		taken += took;
-	} while (took == piece && taken < n);
-	return taken;
+	if (unlikely(wr != end || !qp->doorbell))
+		return end_sends(qp, previous, n - (end - wr), n);
+	rte_write64(announce_sends(qp, previous, n), qp->doorbell); /* which follows the record */
+	return n;
 }
 
 static uint16_t
 send_burst(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
 {
-	return likely(n <= MTHCA_MAX_WQES_PER_DOORBELL) ? post_sends(qp, wr, n, false)
-							: send_in_pieces(qp, wr, n);
+	return post_sends(qp, wr, n, false);
 }
 
 static uint16_t
 send_datagram_burst(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
 {
-	return likely(n <= MTHCA_MAX_WQES_PER_DOORBELL) ? post_sends(qp, wr, n, true)
-							: send_in_pieces(qp, wr, n);
+	return post_sends(qp, wr, n, true);
 }
 
-/* Returns the bytes that the buffers hold, up to the longest message. */
-static __rte_always_inline uint32_t
-put_receive(struct mthca_next_seg *wqe, const struct rnic_sge *sges, unsigned int count,
-	    size_t max_sge)
+/* Buffers that hold more than any message are cut to that. */
+static __rte_cold __rte_noinline struct mthca_data_seg *
+put_vast_receive(struct mthca_data_seg *at, const struct rnic_recv_wr *wr)
 {
-	struct mthca_data_seg *first = (void *)(wqe + 1), *at = first;
-	uint32_t length = 0;
+	const struct rnic_sge *sges = RNIC_WR_SGES(wr);
 
-	for (unsigned int i = 0; i < count; i++) {
-		uint32_t part = RTE_MIN(sges[i].length, MTHCA_MAX_MESSAGE - length);
+	for (uint32_t left = MTHCA_MAX_MESSAGE; left; sges++) {
+		struct rnic_sge part = {sges->addr, RTE_MIN(sges->length, left), sges->lkey};
 
-		if (likely(part))
-			at = put_buffer(at, &sges[i], part);
-		length += part;
+		if (part.length)
+			rnic_put_be_sge(at++, &part, false);
+		left -= part.length;
 	}
-	if (at != first + max_sge)
-		*at = (struct mthca_data_seg){.lkey = htobe32(MTHCA_INVALID_LKEY)};
-	return length;
+	return at;
 }
 
 /* Receives have no doorbell: the card reads the record when a message comes. */
@@ -356,23 +288,37 @@ recv_burst(struct rnic_qp *base, const struct rnic_recv_wr *wr, uint16_t n)
 	struct mthca_queue_pair *qp = mthca_queue_pair(base);
 	struct rnic_wq *wq = &qp->hw.wq[RNIC_SIDE_RECV];
 	struct mthca_place at = qp->ring[RNIC_SIDE_RECV].next;
-	uint32_t max_sge = base->conf.max_recv_sge, room = fitting(wq, n), left = room, taken;
+	const struct rnic_recv_wr *end = wr + n;
+	size_t max_sge = base->conf.max_recv_sge;
 
-	for (; left; left--, wr++) {
-		if (likely(wr->list_len == 0))
-			at.entry->length = put_receive(at.wqe, &wr->sge, 1, max_sge);
-		else if (wr->list_len <= max_sge)
-			at.entry->length = put_receive(at.wqe, wr->list, wr->list_len, max_sge);
-		else
+	if (unlikely(!rnic_wq_takes(wq, n)))
+		return rnic_recv_what_fits(base, wr, n);
+	do {
+		struct mthca_data_seg *first = (void *)(at.wqe + 1), *last;
+		uint64_t length;
+
+		if (likely(wr->list_len == 0)) {
+			last = rnic_put_be_sges(first, &wr->sge, 1, false, &length);
+		} else if (likely(wr->list_len <= max_sge)) {
+			last = rnic_put_be_sges(first, wr->list, wr->list_len, false, &length);
+		} else {
+			n = rnic_burst_stopped(n - (end - wr), EINVAL);
 			break;
+		}
+		if (unlikely(length > MTHCA_MAX_MESSAGE)) {
+			last = put_vast_receive(first, wr);
+			length = MTHCA_MAX_MESSAGE;
+		}
+		if (last != first + max_sge)
+			*last = (struct mthca_data_seg){.lkey = htobe32(MTHCA_INVALID_LKEY)};
 		at.entry->id = wr->id;
+		at.entry->length = length;
 		at = next_place(qp, RNIC_SIDE_RECV, at);
-	}
+	} while (++wr != end);
 	qp->ring[RNIC_SIDE_RECV].next = at;
-	taken = room - left;
-	rnic_wq_set_head(wq, wq->head + taken);
+	rnic_wq_set_head(wq, wq->head + n);
 	mthca_record_set(qp->ring[RNIC_SIDE_RECV].record, (uint16_t)wq->head);
-	return likely(taken == n) ? n : rnic_burst_stopped(taken, left ? EINVAL : ENOSPC);
+	return n;
 }
 
 void
@@ -384,11 +330,11 @@ mthca_post_packet(struct mthca_queue_pair *qp, uint64_t word, const struct rnic_
 
 	rnic_put_be64(&wqe->flags, word);
 	for (int i = 0; i < 2; i++)
-		at = put_buffer(at, &parts[i], parts[i].length);
+		rnic_put_be_sge(at++, &parts[i], false);
 	*at = (struct mthca_data_seg){htobe32(MTHCA_MASK(MTHCA_DATA_INLINE) | RNIC_ICRC_SIZE)};
-	link_wqe(qp, qp->last_send, wqe, at + 1, MTHCA_OP_SEND, 0);
+	link_wqe(qp->last_send, wqe, at + 1, MTHCA_OP_SEND, 0);
 	sq->next = next_place(qp, RNIC_SIDE_SEND, sq->next);
-	ring_send_doorbell(qp, wqe, 1);
+	end_sends(qp, wqe, 1, 1);
 }
 
 /* The card follows these links ahead of what is posted, so each ring is a circle from the start. */
@@ -416,17 +362,19 @@ mthca_qp_start(struct mthca_queue_pair *qp, void *buffer)
 {
 	struct rnic_qp *base = &qp->hw.qp;
 
-	qp->buffer = buffer;
 	for (int side = 0; side < RNIC_SIDES; side++) {
 		struct mthca_work_ring *ring = &qp->ring[side];
 
 		ring->stride = (size_t)1 << ring->shift;
-		ring->start = qp->buffer + ring->offset;
+		ring->start = RTE_PTR_ADD(buffer, ring->offset);
 		ring->end = ring->start + (qp->hw.wq[side].mask + 1) * ring->stride;
 		ring->next = (struct mthca_place){(void *)ring->start, qp->hw.wq[side].entries};
 		link_ring(qp, side);
 	}
 	qp->last_send = mthca_wqe(qp, RNIC_SIDE_SEND, UINT64_MAX);
+	qp->doorbell = qp->uar.bar.mapped
+			       ? qp->uar.bar.mapped + qp->uar.offset + MTHCA_SEND_DOORBELL
+			       : NULL;
 	qp->max_silent = RTE_MAX(base->conf.send_depth / 2, 1U) - 1;
 	base->connected_send = base->conf.type == RNIC_QP_UD ? send_datagram_burst : send_burst;
 	base->bursts.recv = recv_burst;

@@ -350,10 +350,3 @@ rnic_wq_blame(struct rnic_wq *wq, uint16_t index, enum rnic_status status, uint1
 	__atomic_compare_exchange_n(&wq->blame, &none, blame.word, false, __ATOMIC_RELAXED,
 				    __ATOMIC_RELAXED);
 }
-
-uint16_t
-rnic_burst_stopped(uint16_t taken, int error)
-{
-	errno = error;
-	return taken;
-}

@@ -110,11 +110,17 @@ static inline struct rnic_hw_qp *
 rnic_qp_table_find(const struct rnic_qp_table *table, uint32_t num, enum rnic_side side,
 		   const struct rnic_hw_cq *cq)
 {
-	const struct rnic_qp_slot *slot = rnic_qp_table_slot(table, num);
+	uint32_t index = num - table->first;
+	const struct rnic_qp_slot *slot;
 
-	/* Acquire: pairs with rnic_hw_qp_publish(), which another thread may just have called. */
-	if (unlikely(!slot || __atomic_load_n(&slot->cq[side], __ATOMIC_ACQUIRE) != cq))
+	if (unlikely(index >= table->count))
 		return NULL;
+	slot = &table->slots[index];
+	/* Acquire: pairs with rnic_hw_qp_publish(), which another thread may just have called. */
+	if (unlikely(__atomic_load_n(&slot->cq[side], __ATOMIC_ACQUIRE) != cq))
+		return NULL;
+	if (!slot->qp)
+		__builtin_unreachable(); /* spares the caller a test */
 	return slot->qp;
 }
 
@@ -171,8 +177,5 @@ rnic_wq_set_tail(struct rnic_wq *wq, uint64_t tail)
 {
 	__atomic_store_n(&wq->tail, tail, __ATOMIC_RELAXED);
 }
-
-/* Ends a burst that took only `taken` requests: sets errno, and returns `taken`. */
-uint16_t rnic_burst_stopped(uint16_t taken, int error);
 
 #endif

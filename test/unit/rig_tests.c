@@ -13,6 +13,7 @@
 #define BUFFER   64
 #define SEEDS    400
 #define STEPS    100
+#define MAX_SGES 17
 #define MAX_POLL 6
 
 /* A queue, as its owner should see it. A request's id is its queue's address plus its position. */
@@ -225,6 +226,88 @@ run_traffic(uint32_t one_in)
 		if (below(3) == 0)
 			poll_some(cqs[below(2)], below(MAX_POLL));
 	}
+}
+
+#define ANY(...) ((const uint32_t[]){__VA_ARGS__})[below(RTE_DIM(((uint32_t[]){__VA_ARGS__})))]
+
+static void
+make_any_request(const struct rnic_qp *qp, struct rnic_ah *ah, struct rnic_wr *wr,
+		 struct rnic_sge *list)
+{
+	static uint8_t bytes[1024];
+	uint32_t most = qp->conf.max_inline, sges = qp->conf.max_send_sge;
+	uint32_t count = ANY(0, 0, 0, 1, 2, sges, sges + 1);
+
+	*wr = (struct rnic_wr){below(UINT32_MAX), ANY(0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 34, 128),
+			       below(18), .ah = below(8) ? ah : NULL};
+	for (uint32_t i = 0; i <= count; i++)
+		list[i] = (struct rnic_sge){
+			bytes, below(count + 2) ? ANY(0, 1, 8, 8, 17)
+						: ANY(25, 256, 257, most, most + 1, INT32_MAX,
+						      1U << 31, (1U << 31) + 1, UINT32_MAX)};
+	wr->sge = list[0];
+	if (count)
+		rnic_wr_set_list(wr, list, count);
+}
+
+/* A burst ends at its first invalid request, and the card finds just the ones before that. */
+static unsigned int
+post_any_burst(struct rnic_qp *qp, struct rnic_ah *ah)
+{
+	struct rnic_sge lists[DEPTH / 2][MAX_SGES + 2];
+	unsigned int n = 1 + below(DEPTH / 2), valid = 0;
+	struct rnic_wr wr[DEPTH / 2];
+
+	for (unsigned int i = 0; i < n; i++)
+		do
+			make_any_request(qp, ah, &wr[i], lists[i]);
+		while (rnic_wr_explain(qp, &wr[i]) && i + 1 < n && below(16));
+	while (valid < n && !rnic_wr_explain(qp, &wr[valid]))
+		valid++;
+	assert_int_equal(rnic_send_burst(qp, wr, n), valid);
+	assert_true(valid == n || errno == EINVAL);
+	for (unsigned int i = 0; i < valid; i++) {
+		uint64_t cqe[RIG_MAX_CQE / 8];
+		struct rnic_wc wc[2];
+
+		if (rig.model->serve(qp, RNIC_SIDE_SEND, 0, cqe))
+			rig.model->put_cqe(rig.cq, cqe);
+		assert_int_equal(rnic_poll_burst(rig.cq, wc, 2),
+				 !!(wr[i].flags & RNIC_WR_SIGNALED));
+		assert_true(!(wr[i].flags & RNIC_WR_SIGNALED) || wc->id == wr[i].id);
+	}
+	return valid;
+}
+
+void
+bursts_refuse_what_is_explained(void **state)
+{
+	static const uint64_t caps[] = {
+		[RNIC_QP_RC] = RNIC_CAP_RC, [RNIC_QP_UC] = RNIC_CAP_UC, [RNIC_QP_UD] = RNIC_CAP_UD};
+
+	seed = 1;
+	rig_open(*state, 4 * CQ_DEPTH);
+	for (int round = 0; round < 18; round++) {
+		const struct rnic_dev_info *info = &rig.dev->info;
+		enum rnic_qp_type type = round % RTE_DIM(caps);
+		unsigned int taken = 0;
+		struct rnic_ah *ah = NULL;
+		struct rnic_qp *qp;
+
+		if (!(info->caps & caps[type]))
+			continue;
+		if (type == RNIC_QP_UD)
+			assert_int_equal(rnic_ah_create(rig.pd, &(struct rnic_endpoint){0}, &ah),
+					 0);
+		qp = rig_new_qp(rig.cq, type, DEPTH,
+				RTE_MIN(ANY(1, 2, MAX_SGES), info->max_send_sge),
+				RTE_MIN(ANY(0, 28, 300), info->max_inline));
+		for (int i = 0; i < 1000; i++)
+			taken += post_any_burst(qp, ah);
+		assert_in_range(taken, 200, 2400);
+		assert_int_equal(rnic_qp_state(qp), RNIC_QP_CONNECTED);
+	}
+	rig_close(NULL);
 }
 
 void

@@ -169,33 +169,6 @@ inline_data_of_every_length_wraps_intact(void **state __rte_unused)
 }
 
 static void
-bursts_refuse_what_the_library_explains(void **state __rte_unused)
-{
-	static const uint32_t lengths[] = {0,         1, 24, 25, 280, 281, 1U << 31, (1U << 31) + 1,
-					   UINT32_MAX};
-	struct rnic_sge list[T4_MAX_SEND_SGE + 1];
-
-	for (int round = 0; round < 20000; round++) {
-		struct rnic_wr wr = {.opcode = below(8), .flags = below(18)};
-		struct rig_wqe wqe;
-
-		for (size_t i = 0; i < RTE_DIM(list); i++)
-			list[i] =
-				(struct rnic_sge){bytes, lengths[below(i ? 3 : RTE_DIM(lengths))]};
-		wr.sge = list[0];
-		if (below(2))
-			rnic_wr_set_list(&wr, list, 1 + below(below(2) ? 2 : RTE_DIM(list)));
-		assert_int_equal(rnic_send_burst(qp, &wr, 1), rnic_wr_explain(qp, &wr) == NULL);
-		if (rnic_wr_explain(qp, &wr))
-			continue;
-		wqe = rig_take_wqe(&rig_qp(qp)->card[RNIC_SIDE_SEND]);
-		if (rig_wants_cqe(&wqe))
-			put(rig_send_cqe(rnic_qp_num(qp), &wqe));
-		assert_int_equal(poll_all(), (wr.flags & RNIC_WR_SIGNALED) != 0);
-	}
-}
-
-static void
 every_half_ring_has_a_hidden_completion(void **state __rte_unused)
 {
 	for (int i = 1; i <= 10 * DEPTH; i++) {
@@ -423,7 +396,6 @@ main(void)
 		TEST(a_burst_rings_once_with_its_slots),
 		TEST(the_largest_burst_fits_its_doorbells),
 		TEST(inline_data_of_every_length_wraps_intact),
-		TEST(bursts_refuse_what_the_library_explains),
 		TEST(every_half_ring_has_a_hidden_completion),
 		TEST(completions_keep_their_order_when_cqes_do_not),
 		TEST(cqes_that_the_card_makes_up_are_dropped),

@@ -191,6 +191,38 @@ the_whole_reported_depth_is_usable(void **state __rte_unused)
 	keep_full(223, 7, 0);
 }
 
+/* Its fragments have been written by the time that their sum is known. */
+static void
+a_refused_list_leaves_no_valid_bit(void **state __rte_unused)
+{
+	struct rnic_sge list[] = {{data, 1}, {data, UINT32_MAX}, {data, 1, UINT32_MAX}};
+	struct rnic_qp *qp = make_qp(8, 3, 0);
+	struct rnic_wr wr;
+
+	rnic_prep_send(&wr, 0, list[0], 0);
+	rnic_wr_set_list(&wr, list, 3);
+	for (uint32_t i = 0; i < 3 * rig_queue(qp, SQ)->slots; i++) {
+		assert_int_equal(rnic_send_burst(qp, &wr, 1), 0);
+		post_send(qp, i, RNIC_WR_SIGNALED);
+		check_nothing_follows(&irdma_queue_pair(qp)->ring[SQ]);
+		rig_put_cqe(rig_cq_ring(rig.cq), cqe_for_next(qp, SQ));
+		expect(i, RNIC_STATUS_OK);
+	}
+}
+
+static void
+a_vast_receive_is_cut_to_its_field(void **state __rte_unused)
+{
+	struct rnic_qp *qp = make_qp(8, 1, 0);
+	struct rnic_recv_wr wr;
+	struct rig_wqe wqe;
+
+	rnic_prep_recv(&wr, 0, (struct rnic_sge){data, 1U << 31, 7});
+	assert_int_equal(rnic_recv_burst(qp, &wr, 1), 1);
+	assert_true(rig_take_wqe(rig_queue(qp, RQ), &wqe));
+	assert_int_equal(wqe.quantum[0].word[1], is_x722() ? 0x77fffffff : 0xffffffff00000007);
+}
+
 static void
 put_receive_with_immediate(struct rnic_qp *qp, uint32_t value)
 {
@@ -382,6 +414,8 @@ main(void)
 #define ON_BOTH(test) ON("e810", test), ON("x722", test)
 	const struct CMUnitTest tests[] = {
 		ON_BOTH(the_whole_reported_depth_is_usable),
+		ON_BOTH(a_refused_list_leaves_no_valid_bit),
+		ON_BOTH(a_vast_receive_is_cut_to_its_field),
 		ON("e810", a_cqe_waits_for_its_second_half_at_every_slot),
 		ON("e810", a_destroyed_qp_leaves_its_room_in_the_cq),
 		ON_BOTH(a_cqe_that_fits_no_request_closes_its_qp),

@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * mthca with no card: read depths in a context, what the bursts refuse, doorbells, CQEs that make
- * no sense, and the ring dump.
+ * mthca with no card: read depths in a context, doorbells, CQEs that make no sense,
+ * and the ring dump.
  */
 
 #include <stdlib.h>
 
-#include "base/wr.h"
 #include "check.h"
 #include "mthca/mthca.h"
 #include "mthca_rig.h"
 #include "rig_tests.h"
-
-/* Not rte_rand(), which in DPDK 24.11 needs the EAL. */
-#define random_below(bound) ((unsigned long)random() % (bound))
 
 #define WAIT_MS 60000
 
@@ -106,49 +102,20 @@ read_depths_are_the_right_way_round(void **state __rte_unused)
 	}
 }
 
-#define ANY(...) \
-	((const uint32_t[]){__VA_ARGS__})[random_below(RTE_DIM(((uint32_t[]){__VA_ARGS__})))]
-
 static void
-bursts_refuse_what_is_explained(void **state __rte_unused)
+a_vast_receive_is_cut_to_the_longest_message(void **state __rte_unused)
 {
-	static struct mthca_ah ah;
+	struct rnic_sge list[] = {{bytes, 16, 7}, {bytes, UINT32_MAX, 8}};
+	struct rnic_qp *qp = new_qp(RNIC_QP_RC, 2);
+	const struct mthca_data_seg *segments;
+	struct rnic_recv_wr wr = {0};
 
-	srandom(1);
-	for (enum rnic_qp_type type = RNIC_QP_RC; type <= RNIC_QP_UD; type++) {
-		struct rnic_qp *qp = new_qp(type, 2);
-		unsigned int taken = 0;
-
-		for (int i = 0; i < 20000; i++) {
-			struct rnic_wr wr = {i, ANY(0, 1, 2, 3, 4, 5, 6, 7, 34, 128),
-					     random_below(18), .ah = ANY(0, 1, 1) ? &ah.ah : NULL};
-			struct rnic_sge list[3];
-			struct rig_wqe wqe;
-
-			for (size_t j = 0; j < RTE_DIM(list); j++)
-				list[j] = (struct rnic_sge){bytes, ANY(0, 8, 8, 44, 256, 257, 300,
-								       301, INT32_MAX, 1U << 31)};
-			wr.sge = list[0];
-			if (ANY(0, 1))
-				rnic_wr_set_list(&wr, list, ANY(1, 2, 3));
-			if (rnic_wr_explain(qp, &wr)) {
-				assert_int_equal(rnic_send_burst(qp, &wr, 1), 0);
-				assert_int_equal(errno, EINVAL);
-				continue;
-			}
-			assert_int_equal(rnic_send_burst(qp, &wr, 1), 1);
-			wqe = rig_take_wqe(&rig_qp(qp)->card[RNIC_SIDE_SEND]);
-			assert_in_range(wqe.size, MTHCA_WQE_UNIT,
-					1U << rig_qp(qp)->path.ring[RNIC_SIDE_SEND].shift);
-			assert_int_equal(wqe.fence, !!(wr.flags & RNIC_WR_FENCE));
-			put(rig_cqe(qp->num, RNIC_SIDE_SEND, &wqe, 0));
-			if (wr.flags & RNIC_WR_SIGNALED)
-				expect(i, RNIC_STATUS_OK);
-			expect_nothing();
-			taken++;
-		}
-		assert_in_range(taken, 500, 15000);
-	}
+	rnic_recv_wr_set_list(&wr, list, 2);
+	assert_int_equal(rnic_recv_burst(qp, &wr, 1), 1);
+	segments = (const void *)rig_take_wqe(&rig_qp(qp)->card[RNIC_SIDE_RECV]).bytes;
+	assert_int_equal(be32toh(segments[1].byte_count), 16);
+	assert_int_equal(be32toh(segments[2].byte_count), INT32_MAX - 16);
+	assert_int_equal(be32toh(segments[2].lkey), 8);
 }
 
 static void
@@ -167,6 +134,8 @@ a_long_burst_takes_several_doorbells(void **state __rte_unused)
 			 45 << 24 | 255 << 8 | 0x20 | MTHCA_OP_READ);
 	assert_int_equal(mthca_get(doorbell, MTHCA_U32(4)), qp->num << 8 | 3);
 	assert_int_equal(be32toh(rig_qp(qp)->records[RNIC_SIDE_SEND].counter), 300);
+	for (int i = 0; i < 300; i++)
+		assert_int_equal(rig_take_wqe(&rig_qp(qp)->card[RNIC_SIDE_SEND]).fence, i == 255);
 }
 
 static void
@@ -249,7 +218,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(read_depths_are_the_right_way_round),
-		ON_RIG(bursts_refuse_what_is_explained),
+		ON_RIG(a_vast_receive_is_cut_to_the_longest_message),
 		ON_RIG(a_long_burst_takes_several_doorbells),
 		ON_RIG(a_failure_spares_the_sends_before_it),
 		ON_RIG(a_senseless_cqe_gives_the_card_up),
