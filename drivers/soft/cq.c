@@ -4,9 +4,6 @@
 
 #include "core.h"
 
-/* Long enough for a peer that was asleep itself to reply. */
-#define LINGER_NS (60 * RNIC_NS_PER_US)
-
 static void
 wake(struct eng_cq *eng)
 {
@@ -94,16 +91,14 @@ linger(struct soft_cq *cq, struct rnic_wc *wc, uint16_t n)
 	uint64_t deadline;
 	uint16_t got;
 
-	if (cq->sleeps_left > 0) {
-		cq->sleeps_left--;
+	if (!soft_linger_is_due(&cq->linger))
 		return 0;
-	}
-	deadline = rnic_now_ns() + LINGER_NS;
+	deadline = rnic_now_ns() + SOFT_LINGER_NS;
 	do {
 		soft_visit_homes(cq, make_progress);
 		got = eng_cq_poll(&cq->eng, wc, n);
 	} while (got == 0 && rnic_now_ns() < deadline);
-	cq->sleeps_left = cq->back_off = got ? 0 : (uint8_t)(2 * cq->back_off + 1);
+	soft_linger_ended(&cq->linger, got > 0);
 	return got;
 }
 

@@ -10,7 +10,6 @@
 
 #define DEREG_WAIT_NS  RNIC_NS_PER_S
 #define DEREG_CHECK_NS (50 * RNIC_NS_PER_US)
-#define LINGER_NS      (30 * RNIC_NS_PER_US)
 #define STREAM_TURN_NS (500 * RNIC_NS_PER_US)
 
 static struct shm_worker *
@@ -86,9 +85,13 @@ see_stream_out(struct soft_cq *cq)
 {
 	const struct soft_gates *gates = &soft_dev(cq->cq.dev)->gates;
 	struct shm_worker *worker = worker_of(cq);
+	struct soft_linger *linger = &((struct shm_cq *)cq)->for_stream;
 	uint64_t start = rnic_now_ns(), last = start;
 
-	for (uint64_t now = start; now - last < LINGER_NS; now = rnic_now_ns()) {
+	worker->streamed = false;
+	if (!soft_linger_is_due(linger))
+		return true;
+	for (uint64_t now = start; now - last < SOFT_LINGER_NS; now = rnic_now_ns()) {
 		if (now - start >= STREAM_TURN_NS ||
 		    __atomic_load_n(&gates->waiting, __ATOMIC_RELAXED))
 			return false;
@@ -97,6 +100,7 @@ see_stream_out(struct soft_cq *cq)
 			last = rnic_now_ns();
 	}
 	worker->streamed = false;
+	soft_linger_ended(linger, last != start);
 	return true;
 }
 

@@ -19,6 +19,7 @@ struct shm_dev {
 struct shm_cq {
 	struct soft_cq cq;
 	struct shm_worker worker;
+	struct soft_linger for_stream;
 };
 
 struct shm_qp {

@@ -21,6 +21,7 @@
 #include "base/ids.h"
 #include "engine/link.h"
 #include "gate.h"
+#include "linger.h"
 #include "rnic_driver.h"
 
 #define SOFT_MAX_QPS      (1U << 18)
@@ -71,7 +72,7 @@ struct soft_cq {
 	LIST_HEAD(, soft_pair) homes, aways;
 	uint32_t qp_count;
 	bool about_to_sleep, is_kicked, is_watched;
-	uint8_t back_off, sleeps_left; /* how many sleeps pass between tries at lingering */
+	struct soft_linger linger;
 	struct soft_cq *next_kicked;
 	LIST_ENTRY(soft_cq) watched;
 	struct rnic_timer resume;
