@@ -23,7 +23,7 @@ verbs_id_is_ours(const struct verbs_dev *dev, const struct rdma_cm_id *id)
 	       strcmp(id->verbs->device->name, dev->context->device->name) == 0;
 }
 
-/* The kernel knows which port serves an address, through VLANs, bonds and IPoIB alike. 1 if ours. */
+/* 1 if the port serves the address. The kernel knows, through VLANs, bonds and IPoIB alike. */
 static int
 serves(const struct verbs_dev *dev, struct sockaddr *address)
 {
@@ -79,7 +79,8 @@ find_ip(struct verbs_dev *dev, const struct ifaddrs *entries, int family,
 		if (!is_usable(entry, family))
 			continue;
 		addr = rnic_addr_from_sockaddr(entry->ifa_addr);
-		ret = !wanted || rnic_addr_same_ip(&addr, wanted) ? serves(dev, entry->ifa_addr) : 0;
+		ret = !wanted || rnic_addr_same_ip(&addr, wanted) ? serves(dev, entry->ifa_addr)
+								  : 0;
 		if (ret > 0) {
 			dev->base.info.addr = addr;
 			describe_interface(&dev->base, entry->ifa_name);
@@ -105,7 +106,8 @@ choose_ip(struct verbs_dev *dev, const char *text)
 		return verbs_fail(&dev->base, errno, "list the host's addresses");
 	dev->cm = rdma_create_event_channel();
 	if (dev->cm)
-		found = find_ip(dev, entries, AF_INET, wanted) ?: find_ip(dev, entries, AF_INET6, wanted);
+		found = find_ip(dev, entries, AF_INET, wanted)
+				?: find_ip(dev, entries, AF_INET6, wanted);
 	else if (verbs_is_shortage(errno))
 		found = verbs_fail(&dev->base, errno, "open the connection manager");
 	freeifaddrs(entries);

@@ -55,7 +55,8 @@ translate(struct rnic_vfio *vfio, uint64_t iova, size_t length, bool write)
 	addr = map->addr + (iova - map->iovas.first);
 	if (rnic_memory_is_accessible(addr, length, write))
 		return addr;
-	RNIC_LOG(ERR, "%s: the card cannot reach the %zu bytes at %p: %m", vfio->name, length, addr);
+	RNIC_LOG(ERR, "%s: the card cannot reach the %zu bytes at %p: %m", vfio->name, length,
+		 addr);
 	return NULL;
 }
 
