@@ -197,7 +197,7 @@ roce_port_open(struct roce_port *port, const struct rnic_devargs *args,
 		return RNIC_FAIL(EBUSY, "%s: port %u serves another device", args->name, port->id);
 	port->claimed = true;
 	ret = rte_eth_dev_info_get(port->id, &info) ?: rte_eth_dev_get_mtu(port->id, &present_mtu) ?: rte_eth_macaddr_get(port->id, &mac);
-	if (ret < 0)
+	if (ret != 0)
 		return RNIC_FAIL(-ret, "%s: port %u does not describe itself: %s", args->name,
 				 port->id, strerror(-ret));
 	memcpy(port->mac, &mac, RNIC_MAC_SIZE);
