@@ -366,6 +366,77 @@ a_long_uc_message_fails_only_its_receive(void **state __rte_unused)
 	overrun_a_receive(RNIC_QP_UC, SHM_LARGE_PAYLOAD + 1, 3 * SHM_LARGE_PAYLOAD + 8);
 }
 
+/* Each message is a reply, as long as a line or a ring allows, and then a byte longer. */
+static void
+converse(enum rnic_qp_type type)
+{
+	static const uint32_t lengths[] = {0, 8, 24, 25, 56, 57, 256, 257, 1024, 1025, 3000};
+	const uint32_t grh = type == RNIC_QP_UD ? RNIC_GRH_SIZE : 0;
+	struct end *ends[] = {&a, &b};
+	struct rnic_ah *ahs[2];
+
+	open_both(HEAP, type);
+	if (!grh)
+		ends_connect(&a, &b);
+	for (int i = 0; i < 2 && grh; i++) {
+		struct rnic_endpoint peer = end_endpoint(ends[!i]);
+
+		assert_int_equal(rnic_ah_create(ends[i]->pd, &peer, &ahs[i]), 0);
+	}
+	for (uint32_t turn = 0; turn < 300; turn++) {
+		struct end *from = ends[turn % 2], *to = ends[!(turn % 2)];
+		uint32_t length = lengths[turn % RTE_DIM(lengths)];
+		struct rnic_wr wr = {0};
+
+		memset(from->bytes, (int)turn, length);
+		rnic_prep_send(&wr, 0, rnic_buf(from->mr, from->bytes, length), RNIC_WR_SIGNALED);
+		if (turn % 3 == 0)
+			rnic_wr_set_imm(&wr, turn);
+		if (grh)
+			rnic_wr_set_ud(&wr, ahs[turn % 2], to->qp->num, 0);
+		post_recv(to, grh + length);
+		post(from, &wr);
+		assert_int_equal(expect(to, RNIC_STATUS_OK).length, grh + length);
+		expect(from, RNIC_STATUS_OK);
+		assert_memory_equal(to->bytes + grh, from->bytes, length);
+		assert_int_equal(shm_qp(from->qp)->conn.tx->end.position % SHM_LINE, 0);
+	}
+	assert_false(shm_end_is_large(&shm_qp(a.qp)->conn.tx->end));
+}
+
+static void
+an_rc_conversation_keeps_to_whole_lines_of_the_small_ring(void **state __rte_unused)
+{
+	converse(RNIC_QP_RC);
+}
+
+static void
+a_ud_conversation_keeps_to_whole_lines_of_the_small_ring(void **state __rte_unused)
+{
+	converse(RNIC_QP_UD);
+}
+
+/* The target seems to poll, so its CQ is not taken over. */
+static void
+a_waiting_write_has_the_control_thread_stand_in(void **state __rte_unused)
+{
+	uint64_t deadline = rnic_deadline_ms(PATIENCE_MS);
+	struct rnic_wc wc;
+
+	open_both(HEAP, RNIC_QP_RC);
+	ends_connect(&a, &b);
+	send_across(&a, &b, 8);
+	assert_int_equal(rnic_poll_burst(b.cq, &wc, 1), 0);
+	a.bytes[0] = 1;
+	post_write(&a, 1, end_target(&b));
+	while (rnic_poll_burst(a.cq, &wc, 1) == 0) {
+		__atomic_store_n(&soft_cq(b.cq)->polled, true, __ATOMIC_RELAXED);
+		assert_true(rnic_now_ns() < deadline);
+	}
+	assert_int_equal(wc.status, RNIC_STATUS_OK);
+	assert_int_equal(b.bytes[0], 1);
+}
+
 static void
 a_bad_message_ends_only_its_own_channel(void **state __rte_unused)
 {
@@ -416,6 +487,9 @@ main(void)
 		CASE(a_datagram_completes_although_its_receiver_has_gone),
 		CASE(a_long_datagram_fails_only_its_receive),
 		CASE(a_long_uc_message_fails_only_its_receive),
+		CASE(an_rc_conversation_keeps_to_whole_lines_of_the_small_ring),
+		CASE(a_ud_conversation_keeps_to_whole_lines_of_the_small_ring),
+		CASE(a_waiting_write_has_the_control_thread_stand_in),
 		CASE(a_bad_message_ends_only_its_own_channel),
 	};
 

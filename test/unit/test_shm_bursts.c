@@ -96,14 +96,14 @@ assert_slot_holds(uint32_t slot, uint32_t offset, uint32_t request)
 }
 
 static void
-expect_writes_to_stop_at_the_odd_one(void)
+expect_writes_to_stop_at_the_odd_one(enum rnic_status status)
 {
 	assert_int_equal(rnic_send_burst(a.qp, wrs, BURST), BURST);
 	for (uint32_t i = 0; i < ODD; i++) {
 		expect(&a, RNIC_STATUS_OK);
 		assert_slot_holds(i, 0, i);
 	}
-	assert_int_equal(expect(&a, RNIC_STATUS_REMOTE_ACCESS).id, ODD);
+	assert_int_equal(expect(&a, status).id, ODD);
 	for (uint32_t i = ODD; i < BURST; i++)
 		assert_null(memchr(b.bytes, (int)i + 1, REGION_SIZE));
 }
@@ -113,7 +113,7 @@ a_write_out_of_bounds_ends_its_run(void **state __rte_unused)
 {
 	prepare(RNIC_QP_RC, RNIC_OP_WRITE);
 	wrs[ODD].remote_addr = (uintptr_t)b.bytes + REGION_SIZE - LENGTH + 1;
-	expect_writes_to_stop_at_the_odd_one();
+	expect_writes_to_stop_at_the_odd_one(RNIC_STATUS_REMOTE_ACCESS);
 }
 
 static void
@@ -121,7 +121,7 @@ a_write_with_another_key_ends_its_run(void **state __rte_unused)
 {
 	prepare(RNIC_QP_RC, RNIC_OP_WRITE);
 	wrs[ODD].rkey ^= 1;
-	expect_writes_to_stop_at_the_odd_one();
+	expect_writes_to_stop_at_the_odd_one(RNIC_STATUS_REMOTE_ACCESS);
 }
 
 static void
@@ -258,6 +258,24 @@ an_atomic_with_another_key_ends_its_run(void **state)
 	expect_fetches_to_stop_at_the_odd_one(RNIC_STATUS_REMOTE_ACCESS);
 }
 
+/* The second buffer of the odd one runs past its region. */
+static void
+a_list_is_checked_to_its_end(void **state)
+{
+	struct rnic_sge lists[BURST][2];
+
+	prepare_on(*state ? SHARED : HEAP, RNIC_QP_RC, RNIC_OP_WRITE);
+	if (*state)
+		open_window(&a, end_target(&b));
+	for (uint32_t i = 0; i < BURST; i++) {
+		lists[i][0] = rnic_buf(a.mr, wrs[i].sge.addr, LENGTH - 2);
+		lists[i][1] =
+			rnic_buf(a.mr, i == ODD ? a.bytes + REGION_SIZE - 1 : wrs[i].sge.addr, 2);
+		rnic_wr_set_list(&wrs[i], lists[i], 2);
+	}
+	expect_writes_to_stop_at_the_odd_one(RNIC_STATUS_LOCAL_PROTECTION);
+}
+
 /* More than the ring holds, so most are taken from the send queue, across the ends of both. */
 static void
 queued_reads_each_get_their_own_bytes(void **state __rte_unused)
@@ -299,6 +317,7 @@ main(void)
 		ON_BOTH(a_read_out_of_bounds_ends_its_run),
 		ON_BOTH(an_unaligned_atomic_ends_its_run),
 		ON_BOTH(an_atomic_with_another_key_ends_its_run),
+		ON_BOTH(a_list_is_checked_to_its_end),
 		CASE(queued_reads_each_get_their_own_bytes),
 	};
 

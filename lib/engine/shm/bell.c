@@ -3,7 +3,7 @@
  *
  * Who rings stores its work, then the bell, and then loads `asleep`. Who goes to sleep stores
  * `asleep` and then loads the bell. All of these are sequentially consistent, so one of the two
- * sees the other.
+ * sees the other. A channel's `board` is loaded with acquire, since the loop sets it.
  */
 
 #include "internal.h"

@@ -326,6 +326,7 @@ shm_channel_close(struct shm_channel *channel)
 	hang_up(channel);
 	stop_awaiting_hello(channel);
 	shm_lanes_lost(channel);
+	shm_slabs_close(channel);
 	shm_windows_close(channel);
 	if (channel->dialled)
 		host->ops->host_lost(host, channel->lid);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause
- * A QP on the shm link: starting it, stopping it, and the lanes of a UD QP.
+ * A QP on the shm link: starting it, stopping it, and its errands.
  */
-
-#include <search.h>
 
 #include "base/log.h"
 #include "internal.h"
@@ -41,7 +39,7 @@ stop(struct eng_qp *qp, const struct eng_closure *why)
 	LIST_FOREACH(rx, &conn->inbound, link)
 		SHM_STORE(rx->end.lane->rights, 0);
 	LIST_FOREACH(tx, &conn->outbound, link)
-		SHM_RELEASE(tx->end.lane->requester_closed, 1);
+		SHM_RELEASE(tx->end.lane->requester_closed, 1); /* after our last visit */
 	/* Release: the responder sees that before the program can reuse a flushed buffer. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	if (why)
@@ -158,70 +156,6 @@ shm_conn_fini(struct shm_conn *conn)
 	shm_roster_remove(&conn->worker->host->conns, conn->qp->conf.num);
 }
 
-/* The tree's keys point at the lanes' `destination`. */
-static int
-compare_destinations(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-struct shm_tx *
-shm_conn_route(struct shm_conn *conn, const struct rnic_wr *wr)
-{
-	uint64_t destination = shm_destination_of(wr), **node;
-
-	if (conn->tx && conn->tx->destination == destination)
-		return conn->tx;
-	node = tfind(&destination, &conn->destinations, compare_destinations);
-	if (node)
-		return conn->tx = container_of(*node, struct shm_tx, destination);
-	if (!conn->needs_lane)
-		shm_errand_post(conn);
-	conn->needs_lane = true;
-	return NULL;
-}
-
-void
-shm_conn_forget_route(struct shm_conn *conn, struct shm_tx *tx)
-{
-	if (conn->tx == tx)
-		conn->tx = NULL;
-	if (tx->destination)
-		tdelete(&tx->destination, &conn->destinations, compare_destinations);
-}
-
-static bool
-add_route(struct shm_conn *conn, const struct rnic_wr *wr)
-{
-	struct shm_tx *tx;
-
-	if (shm_tx_open(conn, wr->ah->peer.lid, wr->remote_qp_num, &tx) < 0)
-		return false;
-	tx->destination = shm_destination_of(wr);
-	if (tsearch(&tx->destination, &conn->destinations, compare_destinations))
-		return true;
-	shm_tx_close(tx);
-	return false;
-}
-
-/* Sends the datagrams that are queued, opening their lanes on the way. */
-static void
-open_routes(struct shm_conn *conn)
-{
-	const struct rnic_wr *wr;
-
-	while (shm_running(conn) && (wr = eng_sq_next(conn->qp)) && !shm_conn_route(conn, wr)) {
-		if (!add_route(conn, wr))
-			shm_transmit_drop(conn);
-		shm_transmit(conn);
-	}
-	conn->needs_lane = false;
-	if (shm_running(conn))
-		eng_sq_retire(conn->qp);
-}
-
 static void
 make_offer(struct shm_end *end)
 {
@@ -234,7 +168,7 @@ void
 shm_conn_run_errands(struct shm_conn *conn)
 {
 	if (conn->needs_lane)
-		open_routes(conn);
+		shm_conn_open_routes(conn);
 	if (conn->qp->state == ENG_QP_CLOSED) {
 		shm_conn_leave(conn);
 	} else if (conn->qp->conf.type != RNIC_QP_UD) {

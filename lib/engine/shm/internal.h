@@ -190,6 +190,12 @@ bool shm_lane_message(struct shm_channel *channel, const struct shm_message *mes
 void shm_lanes_greeted(struct shm_channel *channel);
 void shm_lanes_lost(struct shm_channel *channel);
 
+/* slab.c */
+/* Makes sure that the slab exists, and that the peer has been sent it. */
+int shm_slab_make(struct shm_channel *channel, uint32_t number, int node);
+bool shm_slab_message(struct shm_channel *channel, const struct shm_message *message, int fd);
+void shm_slabs_close(struct shm_channel *channel);
+
 /* window.c */
 void shm_window_grant(struct shm_channel *channel, uint32_t key);
 bool shm_window_message(struct shm_channel *channel, const struct shm_message *message, int fd);
@@ -203,6 +209,10 @@ struct shm_rx *shm_conn_peer_lane(const struct shm_conn *conn);
 /* Gives a connected QP a new lane out, if its peer has been reset and has connected again. */
 void shm_conn_redial(struct shm_conn *conn);
 void shm_conn_run_errands(struct shm_conn *conn);
+
+/* route.c */
+/* Sends the datagrams that are queued, opening their lanes on the way. */
+void shm_conn_open_routes(struct shm_conn *conn);
 /* Data path. The lane for a datagram, or NULL if an errand must make it first. */
 struct shm_tx *shm_conn_route(struct shm_conn *conn, const struct rnic_wr *wr);
 void shm_conn_forget_route(struct shm_conn *conn, struct shm_tx *tx);
@@ -214,7 +224,7 @@ void shm_conn_forget_route(struct shm_conn *conn, struct shm_tx *tx);
 /* Calls `rung` for each number below `limit` that may have rung, and empties the bell. */
 void shm_bell_take(struct shm_bell *bell, uint32_t limit, void (*rung)(void *arg, uint32_t number),
 		   void *arg);
-/* After a store for the other end: the slow halves of shm_tx_notify() and of an ack. */
+/* After a store for the other end: the slow halves of shm_publish() and of an ack. */
 void shm_ring_responder(const struct shm_end *end);
 void shm_wake_requester(const struct shm_rx *rx);
 /* Asks the responder's host to serve the lane, since its worker does not. */
@@ -433,6 +443,7 @@ shm_visit(const struct shm_end *end, uint32_t key, uint32_t access)
 	/* Keeps that store before these loads; the owner calls shm_barrier_everywhere(). */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	live = SHM_LOAD(end->channel->board->live[shm_key_place(key)]);
+	/* Acquire: the domain was written before the rights. */
 	if (!live || live != SHM_LOAD(window->tag) ||
 	    !(SHM_ACQUIRE(end->lane->rights) & window->access & access) ||
 	    SHM_LOAD(end->lane->domain) != window->domain)
@@ -443,6 +454,7 @@ shm_visit(const struct shm_end *end, uint32_t key, uint32_t access)
 static inline void
 shm_visit_end(const struct shm_end *end)
 {
+	/* Release: whoever sees us outside sees every load and store of the visit done. */
 	SHM_RELEASE(end->conn->worker->desk->visiting, 0);
 }
 

@@ -189,6 +189,7 @@ map_window(struct shm_channel *channel, const struct shm_message *message, int f
 	window->domain = message->grant.domain;
 	LIST_INSERT_HEAD(&channel->mapped, window, link);
 	channel->host->counts.windows++;
+	/* Release: a worker that finds the tag finds the members above. */
 	SHM_RELEASE(window->tag, mapped.grant.tag);
 	shm_channel_send(channel, &mapped, -1);
 	return true;
