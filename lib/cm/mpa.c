@@ -113,6 +113,11 @@ mpa_reject(const struct mpa_frame *request, const void *private_data, uint32_t l
 	struct mpa_frame reply = reply_to(request, private_data, length);
 
 	reply.rejected = true;
+	/* Linux's irdma drops a reply, private data and all, whose terms it could not have taken.
+	 */
+	reply.peer_to_peer = request->peer_to_peer;
+	reply.rtr = request->peer_to_peer ? best_rtr(request->rtr) : MPA_RTR_NONE;
+	reply.ird = reply.rtr == MPA_RTR_READ;
 	return mpa_frame_build(&reply, out);
 }
 

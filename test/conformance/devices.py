@@ -7,7 +7,7 @@ and its cases unnoticed. After a change, run driver_pages.py to update the featu
 
 from typing import NamedTuple
 
-from kernel_stacks import IB_MTHCA, IRDMA, IW_CXGB4, RXE
+from kernel_stacks import IB_MTHCA, IRDMA, IRDMA_IWARP, IW_CXGB4, RXE
 from selftest import Plan
 
 SOFT = frozenset("rc read atomic write_imm srq srq_limit cq_wakeup solicited connect ipv6 "
@@ -58,7 +58,8 @@ COLUMNS = (
     Column("soft, iwarp", SOFT, "Itself over loopback"),
     Column("ibverbs, rxe", RXE, "rxe of a current kernel, in a guest"),
     Column("ibverbs, iw_cxgb4", IW_CXGB4, "iw_cxgb4 and libcxgb4 on the emulated T6, in a guest"),
-    Column("ibverbs, irdma", IRDMA, "irdma and libirdma on the emulated E810, in a guest"),
+    Column("ibverbs, E810", IRDMA, "irdma and libirdma on the emulated E810, in a guest"),
+    Column("ibverbs, X722", IRDMA_IWARP, "irdma and libirdma on the emulated X722, in a guest"),
     Column("ibverbs, ib_mthca", IB_MTHCA,
            "ib_mthca and libmthca on the emulated InfiniHost, in a guest"),
 )

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Sequence
 
 from devices import COLUMNS
-from kernel_stacks import IRDMA_DEVIATIONS, IW_CXGB4_DEVIATIONS, RXE_DEVIATIONS
+from kernel_stacks import (IRDMA_DEVIATIONS, IRDMA_IWARP_DEVIATIONS, IW_CXGB4_DEVIATIONS,
+                           RXE_DEVIATIONS)
 from selftest import CHECKOUT, Deviation
 
 FEATURES = {
@@ -60,6 +61,7 @@ def current_text(page: Path) -> str:
         "rxe": _deviations(RXE_DEVIATIONS),
         "iw_cxgb4": _deviations(IW_CXGB4_DEVIATIONS),
         "irdma": _deviations(IRDMA_DEVIATIONS),
+        "irdma_iwarp": _deviations(IRDMA_IWARP_DEVIATIONS),
     }
     return re.sub(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
                   lambda match: f"{match[1]}\n{tables[match[2]]}\n{match[3]}", page.read_text(),

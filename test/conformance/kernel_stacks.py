@@ -55,7 +55,8 @@ IRDMA_IWARP = frozenset("rc read cq_wakeup solicited connect ipv6".split())
 
 # Its sources are Linux 6.1's.
 IRDMA_IWARP_DEVIATIONS = (
-    Deviation("connect.private_data connect.reject_data", "private_data_len is 4, not 0",
+    Deviation("connect.private_data connect.reject_data",
+              "private_data_len is (4, not 0|220, not 216)",
               "The kernel counts the read depths of MPA revision 2 as private data "
               "(`hw/irdma/cm.c`, `irdma_parse_mpa`)."),
     Deviation("connect.listener_destroyed", "got the event rejected, not established",
@@ -64,7 +65,7 @@ IRDMA_IWARP_DEVIATIONS = (
     Deviation("connect.timeout connect.*_abandoned", "time ran out waiting for a receive",
               "A QP that is still connecting is not flushed (`hw/irdma/cm.c`, "
               "`irdma_cm_disconn_true`).", is_race=True, hangs=True),
-    Deviation("depth.connector_reads depth.unequal depth.lowered", r"initiator_depth is \d+, not",
+    Deviation("depth.*_reads depth.unequal depth.lowered", r"initiator_depth is \d+, not",
               "The kernel does not report the depths that the peer asked for (`hw/irdma/cm.c`, "
               "`irdma_send_cm_event`).", is_race=True),
     Deviation("local_key.*", r"got \(\w+ 1, remote access error\)|RNIC_EVENT_QP_ERROR",

@@ -28,6 +28,7 @@ static const struct option long_options[] = {
 	{"light", no_argument, NULL, 'L'},
 	{"list", no_argument, NULL, 'I'},
 	{"memory", required_argument, NULL, 'M'},
+	{"orderly", no_argument, NULL, 'O'},
 	{"repeat", required_argument, NULL, 'R'},
 	{"seed", required_argument, NULL, 'E'},
 	{"stop", no_argument, NULL, 'S'},
@@ -61,6 +62,7 @@ print_usage(void)
 	     "  --repeat N           run the cases N times, with successive seeds\n"
 	     "  --stop               stop at the first failure\n"
 	     "  --seed N             the seed of the random program (1)\n"
+	     "  --orderly            the random program ends its connections with no error\n"
 	     "  --transcript FILE    write the random program's completions and memory digests\n"
 	     "  --json               print one JSON object a line\n"
 	     "  -v, --verbose        show the library's log, and dump the QPs after a failure\n"
@@ -208,6 +210,8 @@ options_parse(struct options *options, int argc, char **argv)
 			options->json = true;
 		} else if (option == 'L') {
 			suite.light = true;
+		} else if (option == 'O') {
+			suite.orderly = true;
 		} else if (option == 'S') {
 			options->stop = true;
 		} else if (option == 'v') {

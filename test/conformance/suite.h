@@ -49,7 +49,8 @@ struct suite {
 	uint64_t caps;       /* those that both devices have, less those that the user left out */
 	const char *address; /* where B listens */
 	bool light;
-	bool heap; /* buffers are ordinary memory, not rnic_mem_alloc()'s */
+	bool orderly; /* the random program makes no errors */
+	bool heap;    /* buffers are ordinary memory, not rnic_mem_alloc()'s */
 	bool verbose;
 	uint64_t seed;
 	uint64_t timeout_s;

@@ -42,6 +42,7 @@ class CardKind:
     harmless: Sequence[str] = ()  # patterns of the kernel's warnings that say nothing of the card
     max_inline: int = 0  # of Linux's driver, if it is below what perftest asks for
     misreported: frozenset[str] = frozenset()  # capabilities whose completions Linux gets wrong
+    misreports_errors: bool = False  # Linux gives failures other statuses or events
     roce: bool = False  # it has --tap, and rxe can be its peer
 
 
@@ -67,7 +68,7 @@ CARDS = {
     "x722": CardKind(
         driver="i40e", modules=("i40e", "irdma"), partner="x722", transport="iWARP",
         pmd_caps=X722, linux_caps=IRDMA_IWARP, deviations=IRDMA_IWARP_DEVIATIONS,
-        max_inline=48),
+        max_inline=48, misreports_errors=True),
 }
 
 

@@ -116,7 +116,7 @@ def test_random_program_gives_the_same_results(benches, card):
     transcripts = []
     for name, device in devices(card).items():
         guest.check(f"rnic-selftest {device} -- --light random {SEEDS} --without={unshared} "
-                    f"--transcript /lab/{name}.txt")
+                    f"{'--orderly' * kind.misreports_errors} --transcript /lab/{name}.txt")
         transcripts.append((guest.share / f"{name}.txt").read_text().splitlines())
     assert transcripts[0] == transcripts[1]
     seen = "\n".join(transcripts[0])

@@ -177,6 +177,19 @@ what_cannot_be_served_is_named(void **state)
 	assert_memory_equal(frame.private_data, "no", 2);
 }
 
+static void
+a_rejection_has_terms_that_its_peer_could_take(void **state __rte_unused)
+{
+	struct mpa_frame request = {
+		.revision = 2, .enhanced = true, .peer_to_peer = true, .rtr = MPA_RTR_READ};
+	uint8_t bytes[MPA_MAX_FRAME];
+	struct mpa_frame reply = parse(bytes, mpa_reject(&request, NULL, 0, bytes), true);
+
+	assert_true(reply.rejected && reply.peer_to_peer);
+	assert_int_equal(reply.rtr, MPA_RTR_READ);
+	assert_int_equal(reply.ird, 1);
+}
+
 int
 main(void)
 {
@@ -185,6 +198,7 @@ main(void)
 		cmocka_unit_test(a_request_has_the_bytes_of_rfc_6581),
 		cmocka_unit_test(malformed_frames_are_refused),
 		cmocka_unit_test(depths_are_lowered_the_right_way_round),
+		cmocka_unit_test(a_rejection_has_terms_that_its_peer_could_take),
 		cmocka_unit_test(revision_1_tells_no_depths),
 		cmocka_unit_test(what_cannot_be_served_is_named),
 	};

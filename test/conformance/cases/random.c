@@ -201,7 +201,7 @@ static void
 end_in_error(struct program *program)
 {
 	struct end *end = program->ends[below(program, SIDES)];
-	uint32_t receives = 1 + below(program, 5), flaw = below(program, 4);
+	uint32_t receives = 1 + below(program, 5), flaw = suite.orderly ? 3 : below(program, 4);
 	bool reads = (below(program, 2) || flaw == 2) && has(RNIC_CAP_READ);
 	struct rnic_wr wr = request(end, reads ? RNIC_OP_READ : RNIC_OP_WRITE, 0, 0, 64);
 
