@@ -6,7 +6,6 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -47,28 +46,19 @@ close_with(int fd, int error)
 
 /* Makes a socket and calls `attach`, which is bind() or connect(), with `addr`. */
 static int
-open_socket(struct rnic_addr addr, __typeof__(bind) *attach)
+open_socket(const struct rnic_addr *addr, __typeof__(bind) *attach)
 {
-	const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
-	char host[RNIC_ADDR_STRING_SIZE], port[8];
-	struct addrinfo *found;
+	struct sockaddr_storage name;
+	socklen_t length = rnic_addr_to_sockaddr(addr, &name);
+	int fd = socket(name.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	const int on = 1;
-	int fd;
 
-	snprintf(port, sizeof(port), "%u", addr.port);
-	addr.port = 0;
-	if (getaddrinfo(rnic_addr_format(&addr, host), port, &hints, &found) != 0)
-		return -EINVAL;
-	fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd < 0) {
-		fd = -errno;
-	} else {
-		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-		if (attach(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS)
-			fd = close_with(fd, -errno);
-	}
-	freeaddrinfo(found);
+	if (fd < 0)
+		return -errno;
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	if (attach(fd, (struct sockaddr *)&name, length) < 0 && errno != EINPROGRESS)
+		return close_with(fd, -errno);
 	return fd;
 }
 
@@ -87,17 +77,17 @@ parse(const char *address, struct rnic_addr *addr)
 int
 app_oob_listen(const char *address, struct rnic_addr *bound)
 {
-	struct sockaddr_in6 name = {0}; /* sockaddr_in has its port in the same place */
+	struct sockaddr_storage name = {0};
 	socklen_t length = sizeof(name);
 	int fd = parse(address, bound);
 
 	if (fd == 0)
-		fd = open_socket(*bound, bind);
+		fd = open_socket(bound, bind);
 	if (fd < 0)
 		return fd;
 	if (listen(fd, SOMAXCONN) < 0 || getsockname(fd, (struct sockaddr *)&name, &length) < 0)
 		return close_with(fd, -errno);
-	bound->port = ntohs(name.sin6_port);
+	*bound = rnic_addr_from_sockaddr(&name);
 	return fd;
 }
 
@@ -125,7 +115,7 @@ app_oob_connect(const char *address, uint64_t deadline)
 	int fd = parse(address, &addr), error;
 
 	if (fd == 0)
-		fd = open_socket(addr, connect);
+		fd = open_socket(&addr, connect);
 	if (fd < 0)
 		return fd;
 	error = -app_oob_wait(fd, POLLOUT, deadline);
