@@ -61,7 +61,7 @@ unmask_stand_ins(struct cq *cq, struct ibv_wc *wc, int count)
 	return kept;
 }
 
-static inline int
+static inline __attribute__((always_inline)) int
 poll_device(struct cq *cq, int room, struct ibv_wc *wc)
 {
 	struct rnic_wc batch[BATCH];

@@ -16,6 +16,10 @@ _Static_assert(SEND_FLAGS == (RNIC_WR_FENCE | RNIC_WR_SIGNALED | RNIC_WR_SOLICIT
 		       (int)RNIC_OP_FETCH_ADD == IBV_WR_ATOMIC_FETCH_AND_ADD &&
 		       sizeof(struct rnic_sge) == sizeof(struct ibv_sge),
 	       "rnic lays these out as verbs does");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&
+		       offsetof(struct rnic_wr, flags) == offsetof(struct rnic_wr, opcode) + 1 &&
+		       offsetof(struct rnic_wr, imm) == offsetof(struct rnic_wr, opcode) + 4,
+	       "the conversions below pack members into words");
 
 static inline enum ibv_qp_state
 state_of(const struct qp *qp)
@@ -29,26 +33,35 @@ may_send(const struct qp *qp)
 	return state_of(qp) < IBV_QPS_RTS ? -EINVAL : object_usable(&qp->object);
 }
 
+/*
+ * A load that spans several recent stores waits until they have all left the CPU, behind the last
+ * message's. So a request is read member by member, as the program wrote it, and written in the
+ * largest pieces that a driver reads.
+ */
+typedef uint64_t two_words __attribute__((vector_size(16)));
+
+#define MEMBER(place) __atomic_load_n(&(place), __ATOMIC_RELAXED) /* never merged with another */
+
 /* Returns the list's length as rnic counts it. A wrong count gives one that no device takes. */
 static inline uint16_t
 convert_list(const struct ibv_sge *list, int count, struct rnic_sge *sge)
 {
-	if (count == 1) {
-		memcpy(sge, list, sizeof(*sge));
-		return 0;
-	}
-	*sge = rnic_buf(NULL, list, 0);
-	return AT_MOST((unsigned int)count, UINT16_MAX);
+	two_words words = {(uintptr_t)list};
+
+	if (count == 1)
+		words = (two_words){MEMBER(list->addr),
+				    MEMBER(list->length) | (uint64_t)MEMBER(list->lkey) << 32};
+	memcpy(sge, &words, sizeof(*sge));
+	return count == 1 ? 0 : AT_MOST((unsigned int)count, UINT16_MAX);
 }
 
 static inline void
 convert_send(const struct qp *qp, const struct ibv_send_wr *from, struct rnic_wr *to)
 {
+	uint64_t flags = (from->send_flags & SEND_FLAGS) | qp->forced_flags;
+	uint64_t list_len = convert_list(from->sg_list, from->num_sge, &to->sge), head;
+
 	to->id = from->wr_id;
-	to->opcode = from->opcode;
-	to->flags = (from->send_flags & SEND_FLAGS) | qp->forced_flags;
-	to->list_len = convert_list(from->sg_list, from->num_sge, &to->sge);
-	to->imm = be32toh(from->imm_data);
 	to->remote_addr = from->wr.rdma.remote_addr;
 	to->rkey = from->wr.rdma.rkey;
 	if (qp->pub.qp_type == IBV_QPT_UD) {
@@ -57,12 +70,14 @@ convert_send(const struct qp *qp, const struct ibv_send_wr *from, struct rnic_wr
 		rnic_wr_set_ud(to, from->wr.ud.ah ? ((struct ah *)from->wr.ud.ah)->ah : NULL,
 			       from->wr.ud.remote_qpn, qkey & OWN_QKEY ? qp->attr.qkey : qkey);
 	} else if (from->opcode >= IBV_WR_RDMA_READ) {
-		to->flags &= ~RNIC_WR_INLINE;
+		flags &= ~RNIC_WR_INLINE;
 		if (from->opcode != IBV_WR_RDMA_READ)
 			to->rkey = from->wr.atomic.rkey;
-		to->compare_add = from->wr.atomic.compare_add;
+		to->compare_add = MEMBER(from->wr.atomic.compare_add);
 		to->swap = from->wr.atomic.swap;
 	}
+	head = from->opcode | flags << 8 | list_len << 16 | (uint64_t)be32toh(from->imm_data) << 32;
+	memcpy((char *)to + offsetof(struct rnic_wr, opcode), &head, sizeof(head));
 }
 
 /* Where verbs differs: a QP in error takes requests, and flushes them behind what it held. */
@@ -94,7 +109,7 @@ refused_send(struct qp *qp, uint64_t wr_id, int error)
 }
 
 /* Posts up to the first request that is not for the wire, and moves `*next` past what it took. */
-static inline int
+static inline __attribute__((always_inline)) int
 post_plain(struct qp *qp, struct ibv_send_wr **next)
 {
 	struct rnic_wr batch[BATCH];
@@ -244,7 +259,7 @@ post_send_whole(struct qp *qp, struct ibv_send_wr *list, uint32_t count)
 }
 
 /* To a QP, or else to an SRQ. */
-static inline int
+static inline __attribute__((always_inline)) int
 post_receives(struct qp *qp, struct srq *srq, struct ibv_recv_wr **next)
 {
 	struct rnic_recv_wr batch[BATCH];
