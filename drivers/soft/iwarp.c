@@ -30,14 +30,16 @@ progress(struct soft_cq *base)
 	if (cq->running == 0 || (eng_cq_satisfied(&base->eng) && ++cq->skipped < MAX_SKIPPED))
 		return false;
 	/*
-	 * Reading the only socket unasked saves a system call when its message comes. It leaves stale
-	 * events in the set, so it is not for a CQ that may be about to sleep.
+	 * Reading the only socket unasked saves a system call when its message comes. It leaves
+	 * stale events in the set, so it is not for a CQ that may be about to sleep.
 	 */
 	if (cq->only && !base->adopted && !base->special && ++cq->skipped < MAX_SKIPPED) {
 		eng_iwarp_ready(cq->only, EPOLLIN);
 		return false;
 	}
 	cq->skipped = 0;
+	if (base->worker.timers.earliest)
+		eng_worker_tick(&base->worker, rnic_now_ns());
 	count = epoll_wait(base->wakeup.fd, events, EVENT_BATCH, 0);
 	for (int i = 0; i < count; i++)
 		eng_iwarp_ready(events[i].data.ptr, events[i].events);

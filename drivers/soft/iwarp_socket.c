@@ -18,13 +18,17 @@
 #define DEVICE_CLOSE_MS 2000
 #define DISCARD_SIZE    (64 << 20)
 
-/* A peer whose host has gone silent, or that takes none of our bytes, is given up after two minutes. */
+/* A peer whose host has gone silent, or that takes none of our bytes, is given up after two
+ * minutes. */
 static const struct {
 	int level, name, value;
 } options[] = {
-	{IPPROTO_TCP, TCP_NODELAY, 1},   {SOL_SOCKET, SO_KEEPALIVE, 1},
-	{IPPROTO_TCP, TCP_KEEPIDLE, 60}, {IPPROTO_TCP, TCP_KEEPINTVL, 10},
-	{IPPROTO_TCP, TCP_USER_TIMEOUT, 120000},   {SOL_SOCKET, SO_REUSEADDR, 1},
+	{IPPROTO_TCP, TCP_NODELAY, 1},
+	{SOL_SOCKET, SO_KEEPALIVE, 1},
+	{IPPROTO_TCP, TCP_KEEPIDLE, 60},
+	{IPPROTO_TCP, TCP_KEEPINTVL, 10},
+	{IPPROTO_TCP, TCP_USER_TIMEOUT, ENG_IWARP_SILENCE_MS},
+	{SOL_SOCKET, SO_REUSEADDR, 1},
 };
 
 /* Accepted sockets inherit the options. */

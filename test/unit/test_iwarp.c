@@ -432,6 +432,42 @@ only_posts_in_a_rush_share_a_write(void **state __rte_unused)
 }
 
 static void
+wait_ms(uint64_t ms)
+{
+	idle_us += ms * 1000;
+	eng_worker_tick(&timed->worker, clock_of_writes());
+	eng_worker_run(&timed->worker);
+}
+
+static void
+only_a_silent_peer_fails_a_read(void **state __rte_unused)
+{
+	struct end *peer = open_end(false, MPA_RTR_NONE);
+	struct stream answer;
+
+	timed = end_open(
+		(struct eng_iwarp_conf){.initiator = true, .crc = true, .clock = clock_of_writes});
+	end_post(timed, request(RNIC_OP_READ, 0, 0, 8));
+	pass(timed, peer);
+	answer = output(peer);
+	/* An answer that waits to be read is no silence. */
+	assert_int_equal(send(timed->wire, answer.bytes, answer.length, 0), answer.length);
+	wait_ms(2 * ENG_IWARP_SILENCE_MS);
+	assert_true(timed->completions == 1 && timed->wc[0].status == RNIC_STATUS_OK);
+	assert_null(timed->worker.timers.earliest);
+	wait_ms(2 * ENG_IWARP_SILENCE_MS);
+	end_post(timed, request(RNIC_OP_READ, 0, 0, 8));
+	end_run(timed);
+	wait_ms(ENG_IWARP_SILENCE_MS - 1);
+	assert_int_equal(timed->closures, 0);
+	wait_ms(1);
+	assert_true(timed->closures == 1 && timed->wc[1].status == RNIC_STATUS_RETRY_EXCEEDED);
+	assert_null(timed->worker.timers.earliest);
+	end_close(timed);
+	end_close(peer);
+}
+
+static void
 only_an_end_between_fpdus_is_orderly(void **state)
 {
 	(void)state;
@@ -466,6 +502,7 @@ main(void)
 		cmocka_unit_test(a_full_socket_holds_completions_back),
 		cmocka_unit_test(a_burst_is_one_system_call),
 		cmocka_unit_test(only_posts_in_a_rush_share_a_write),
+		cmocka_unit_test(only_a_silent_peer_fails_a_read),
 		cmocka_unit_test(only_an_end_between_fpdus_is_orderly),
 	};
 

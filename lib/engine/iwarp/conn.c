@@ -142,6 +142,41 @@ iwarp_receive(struct eng_iwarp *conn)
 	return false;
 }
 
+/* The QP's turn reads first, since it may be this process that has been stopped. */
+static void
+silence_expired(struct rnic_timer *timer)
+{
+	eng_iwarp_ready(container_of(timer, struct eng_iwarp, silence.timer), EPOLLIN);
+}
+
+/* A stopped peer's kernel still acknowledges, so TCP never gives up. This may close the QP. */
+static void
+watch_silence(struct eng_iwarp *conn)
+{
+	const uint64_t longest = ENG_IWARP_SILENCE_MS * RNIC_NS_PER_MS;
+	uint64_t bytes = conn->stats.rx_bytes, now = conn->conf.clock();
+	struct eng_qp *qp = conn->qp;
+
+	/* The answer may lie behind a message that our own full CQ holds back. */
+	if (conn->silence.since == 0 || bytes != conn->silence.bytes || conn->tx.blocked ||
+	    qp->recv_room.queue) {
+		conn->silence.since = now;
+		conn->silence.bytes = bytes;
+	}
+	if (now - conn->silence.since >= longest)
+		eng_sq_fail(qp, qp->sq.oldest_fetch, RNIC_STATUS_RETRY_EXCEEDED, ENG_FAULT_NONE);
+	else if (!conn->silence.timer.pending)
+		rnic_timer_set(&qp->conf.worker->timers, &conn->silence.timer,
+			       conn->silence.since + longest);
+}
+
+static void
+end_silence(struct eng_iwarp *conn)
+{
+	conn->silence.since = 0;
+	rnic_timer_cancel(&conn->qp->conf.worker->timers, &conn->silence.timer);
+}
+
 static void
 run(struct eng_qp *qp)
 {
@@ -165,6 +200,10 @@ run(struct eng_qp *qp)
 		more = conn->rx.readable = true;
 	if (more)
 		eng_qp_schedule(qp);
+	if (qp->sq.fetching && conn->conf.clock)
+		watch_silence(conn);
+	else if (conn->silence.since)
+		end_silence(conn);
 }
 
 static void
@@ -173,6 +212,7 @@ stop(struct eng_qp *qp, const struct eng_closure *why)
 	struct eng_iwarp *conn = qp->conn;
 
 	iwarp_unstage(conn, 0);
+	end_silence(conn);
 	conn->qp = NULL;
 	if (why && why->type == RNIC_EVENT_QP_ERROR && !why->by_peer &&
 	    !conn->conf.manual_terminate)
@@ -189,7 +229,8 @@ eng_iwarp_start(struct eng_qp *qp, const struct eng_iwarp_conf *conf, struct eng
 
 	if (!conn)
 		return RNIC_FAIL(ENOMEM, "out of memory for an iWARP connection");
-	*conn = (struct eng_iwarp){.qp = qp, .conf = *conf};
+	*conn = (struct eng_iwarp){
+		.qp = qp, .conf = *conf, .silence.timer.expired = silence_expired};
 	conn->conf.max_ulpdu = RTE_MAX(RTE_MIN(conf->max_ulpdu ?: MAX_ULPDU, MAX_ULPDU), MIN_ULPDU);
 	conn->answer_mask = answers - 1;
 	for (int queue = 0; queue < DDP_QUEUES; queue++)

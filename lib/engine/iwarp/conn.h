@@ -76,6 +76,13 @@ struct eng_iwarp {
 	} tx;
 	struct iwarp_rush rush;
 
+	/* While a READ or atomic is unanswered: when the stream last moved, and how far it was
+	 * then. */
+	struct {
+		struct rnic_timer timer;
+		uint64_t since, bytes;
+	} silence;
+
 	struct {
 		bool readable, may_have_ended;
 		bool rtr_answer_due;

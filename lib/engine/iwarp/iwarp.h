@@ -22,7 +22,8 @@
 #include "engine/engine.h"
 #include "wire/mpa.h"
 
-#define ENG_IWARP_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
+#define ENG_IWARP_EVENTS     (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
+#define ENG_IWARP_SILENCE_MS 120000
 
 /* One connection. It may outlive its QP, to send what is left. */
 struct eng_iwarp;
@@ -40,7 +41,10 @@ struct eng_iwarp_conf {
 	bool atomics;          /* serve the peer's */
 	bool manual_terminate; /* send a Terminate only in eng_iwarp_terminate() */
 	uint32_t max_ulpdu;    /* 128 to 64766 bytes; 0 for the most */
-	/* Optional, in ns. With it, requests posted in a rush wait a turn or two to share a write.
+	/*
+	 * Optional: the clock of eng_worker_tick(). With it, requests posted in a rush wait a turn
+	 * or two to share a write, and a READ or atomic fails after ENG_IWARP_SILENCE_MS of
+	 * silence.
 	 */
 	uint64_t (*clock)(void);
 };
