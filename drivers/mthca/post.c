@@ -35,6 +35,14 @@ static const uint8_t card_opcodes[] = {
 	[RNIC_OP_FETCH_ADD] = MTHCA_OP_FETCH_ADD,
 };
 
+/* What decides a send's layout. Where its members are constants, the tests of them fold away. */
+struct shape {
+	uint32_t opcode;
+	bool datagram;
+	const struct rnic_sge *sges;
+	size_t count;
+};
+
 static __rte_always_inline struct mthca_place
 next_place(const struct mthca_queue_pair *qp, enum rnic_side side, struct mthca_place at)
 {
@@ -51,16 +59,17 @@ next_place(const struct mthca_queue_pair *qp, enum rnic_side side, struct mthca_
 static __rte_always_inline void *
 put_remote_address(struct mthca_raddr_seg *at, const struct rnic_wr *wr)
 {
+	uint64_t key = htobe32(wr->rkey); /* with the reserved word */
+
 	at->raddr = htobe64(wr->remote_addr);
-	/* With the reserved word. */
-	rnic_put_be64(&at->rkey, (uint64_t)wr->rkey << 32);
+	memcpy(&at->rkey, &key, sizeof(key));
 	return at + 1;
 }
 
 static __rte_always_inline void *
-put_operands(struct mthca_atomic_seg *at, const struct rnic_wr *wr)
+put_operands(struct mthca_atomic_seg *at, const struct rnic_wr *wr, uint32_t opcode)
 {
-	if (wr->opcode == RNIC_OP_CMP_SWAP)
+	if (opcode == RNIC_OP_CMP_SWAP)
 		*at = (struct mthca_atomic_seg){htobe64(wr->swap), htobe64(wr->compare_add)};
 	else
 		*at = (struct mthca_atomic_seg){htobe64(wr->compare_add)};
@@ -78,28 +87,28 @@ put_destination(struct mthca_ud_seg *at, const struct rnic_wr *wr)
 
 /* What comes between the next segment and the data. */
 static __rte_always_inline void *
-put_target(void *at, const struct rnic_wr *wr, uint32_t kind, bool datagram)
+put_target(void *at, const struct rnic_wr *wr, struct shape shape)
 {
-	if (datagram)
+	if (shape.datagram)
 		return put_destination(at, wr);
-	if (rnic_kind_is_send(kind))
+	if (rnic_kind_is_send(shape.opcode))
 		return at;
 	at = put_remote_address(at, wr);
-	return (kind & RNIC_KIND_OPCODE) > RNIC_OP_READ ? put_operands(at, wr) : at;
+	return shape.opcode > RNIC_OP_READ ? put_operands(at, wr, shape.opcode) : at;
 }
 
-/* The put_*_data() move `*at` to their end, or return false if the request is invalid. */
+/* These two move `*at` to their end, or return false if the request is invalid. */
 
 static __rte_always_inline bool
-put_inline_data(uint8_t **at, const struct rnic_qp *qp, const struct rnic_wr *wr, uint32_t kind,
-		bool datagram)
+put_inline(uint8_t **at, const struct rnic_qp *qp, struct shape shape)
 {
-	size_t room =
-		datagram ? RTE_MIN(qp->conf.max_inline, qp->max_message) : qp->conf.max_inline;
-	uint8_t *to = *at + MTHCA_INLINE_HEADER;
-	size_t length = kind & RNIC_KIND_LIST ? rnic_gather_inline(to, wr->list, wr->list_len, room)
-					      : rnic_gather_inline(to, &wr->sge, 1, room);
+	size_t room = shape.datagram ? RTE_MIN(qp->conf.max_inline, qp->max_message)
+				     : qp->conf.max_inline;
+	size_t length;
 
+	if (shape.opcode >= RNIC_OP_READ)
+		return false;
+	length = rnic_gather_inline(*at + MTHCA_INLINE_HEADER, shape.sges, shape.count, room);
 	if (unlikely(length == SIZE_MAX))
 		return false;
 	*(__be32 *)*at = htobe32(MTHCA_MASK(MTHCA_DATA_INLINE) | length);
@@ -109,17 +118,17 @@ put_inline_data(uint8_t **at, const struct rnic_qp *qp, const struct rnic_wr *wr
 
 /* The card would take an empty buffer for one of 2 GiB, so those are left out. */
 static __rte_always_inline bool
-put_listed_data(uint8_t **at, const struct rnic_qp *qp, const struct rnic_wr *wr, uint32_t kind,
-		struct rnic_wq_entry *entry)
+put_buffers(uint8_t **at, const struct rnic_qp *qp, struct shape shape, struct rnic_wq_entry *entry)
 {
 	uint64_t length;
 
-	*at = kind & RNIC_KIND_LIST ? rnic_put_be_sges(*at, wr->list, wr->list_len, false, &length)
-				    : rnic_put_be_sges(*at, &wr->sge, 1, false, &length);
-	entry->length = (uint32_t)length;
-	if ((kind & RNIC_KIND_OPCODE) > RNIC_OP_READ)
-		return length == sizeof(uint64_t);
-	return length <= qp->max_message;
+	if (shape.opcode > RNIC_OP_READ &&
+	    unlikely(shape.count != 1 || shape.sges->length != sizeof(uint64_t)))
+		return false;
+	*at = rnic_put_be_sges(*at, shape.sges, shape.count, false, &length);
+	if (shape.opcode >= RNIC_OP_READ)
+		entry->length = (uint32_t)length;
+	return likely(length <= qp->max_message);
 }
 
 /* Describes a WQE in the one before it, which the card may be reading. */
@@ -135,27 +144,13 @@ link_wqe(struct mthca_next_seg *previous, const struct mthca_next_seg *wqe, cons
 		card_flags[flags].link | RTE_PTR_DIFF(end, wqe) / MTHCA_WQE_UNIT;
 }
 
-/*
- * The QP allows `kind` and its number of buffers. Where bits of that are constants, the tests of
- * them fold away. Returns false, with nothing posted, if the request is invalid.
- */
+/* Completes the WQE that ends at `end`. Here it gets its hidden CQE, if one is due. */
 static __rte_always_inline bool
-put_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
-	 const struct rnic_wr *wr, uint32_t kind, bool datagram)
+finish_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
+	    const void *end, uint32_t opcode, size_t flags)
 {
-	uint8_t *end = put_target(at.wqe + 1, wr, kind, datagram);
-	uint32_t opcode = kind & RNIC_KIND_OPCODE, silent;
-	size_t flags = wr->flags;
+	uint32_t silent = qp->silent;
 
-	rnic_wq_record(at.entry, wr);
-	if (opcode == RNIC_OP_SEND_IMM || opcode == RNIC_OP_WRITE_IMM)
-		at.wqe->imm = htobe32(wr->imm);
-	if (unlikely(!(kind & RNIC_KIND_FLAG(INLINE)
-			       ? put_inline_data(&end, &qp->hw.qp, wr, kind, datagram)
-			       : put_listed_data(&end, &qp->hw.qp, wr, kind, at.entry))))
-		return false;
-	silent = qp->silent;
-	/* Here it gets its hidden CQE, if one is due. */
 	if (flags & RNIC_WR_SIGNALED || unlikely(silent == qp->max_silent)) {
 		LOW_BYTE(at.wqe->flags) = card_flags[flags].own | card_flags[RNIC_WR_SIGNALED].own;
 		at.entry->span = (uint16_t)silent;
@@ -169,34 +164,84 @@ put_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mt
 	return true;
 }
 
-/* The commonest requests get a copy of put_send() that is made for them. */
+/* The QP allows the opcode, the flags and that many buffers. Returns false if the rest is invalid.
+ */
+static __rte_always_inline bool
+put_send(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
+	 const struct rnic_wr *wr, struct shape shape)
+{
+	uint8_t *end = put_target(at.wqe + 1, wr, shape);
+	size_t flags = wr->flags;
+
+	rnic_wq_record(at.entry, wr);
+	if (shape.opcode == RNIC_OP_SEND_IMM || shape.opcode == RNIC_OP_WRITE_IMM)
+		at.wqe->imm = htobe32(wr->imm);
+	if (flags & RNIC_WR_INLINE)
+		return put_inline(&end, &qp->hw.qp, shape) &&
+		       finish_send(qp, previous, at, end, shape.opcode, flags);
+	return put_buffers(&end, &qp->hw.qp, shape, at.entry) &&
+	       finish_send(qp, previous, at, end, shape.opcode, flags);
+}
+
+/* `opcode` is a constant that the QP allows. */
+static __rte_always_inline bool
+put_operation(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
+	      const struct rnic_wr *wr, uint32_t opcode, bool datagram)
+{
+	size_t count = wr->list_len;
+
+	if (count == 0)
+		return put_send(qp, previous, at, wr,
+				(struct shape){opcode, datagram, &wr->sge, 1});
+	return likely(count <= qp->hw.qp.conf.max_send_sge) &&
+	       put_send(qp, previous, at, wr, (struct shape){opcode, datagram, wr->list, count});
+}
+
+/* Each opcode gets a copy of put_send() that is made for it. The commonest come first. */
 static __rte_always_inline bool
 put_request(struct mthca_queue_pair *qp, struct mthca_next_seg *previous, struct mthca_place at,
 	    const struct rnic_wr *wr, bool datagram)
 {
-	const uint32_t in_line = RNIC_KIND_FLAG(INLINE);
-	uint32_t kind = rnic_wr_kind(wr), shape = kind & ~(RNIC_KIND_FLAGS & ~in_line);
+	uint32_t kind = rnic_wr_kind(wr);
+	uint16_t opcode = kind & ~RNIC_KIND_FLAGS; /* with the unknown flags above it */
 
+#define PUT(name)        put_operation(qp, previous, at, wr, RNIC_OP_##name, datagram)
+#define IS_ALLOWED(name) (opcode == RNIC_OP_##name && qp->hw.qp.opcodes & RNIC_OPS(name))
 	if (unlikely(datagram && !wr->ah))
 		return false;
-	if (shape == RNIC_OP_SEND)
-		return put_send(qp, previous, at, wr, RNIC_OP_SEND, datagram);
-	if (shape == RNIC_OP_WRITE && !datagram)
-		return put_send(qp, previous, at, wr, RNIC_OP_WRITE, false);
-	if (shape == (RNIC_OP_WRITE | in_line) && !datagram)
-		return put_send(qp, previous, at, wr, RNIC_OP_WRITE | in_line, false);
-	if (shape == (RNIC_OP_SEND | in_line))
-		return put_send(qp, previous, at, wr, RNIC_OP_SEND | in_line, datagram);
-	if (unlikely(!rnic_kind_allowed(&qp->hw.qp, kind)))
+	if (opcode == RNIC_OP_SEND)
+		return PUT(SEND);
+	if (datagram)
+		return opcode == RNIC_OP_SEND_IMM && PUT(SEND_IMM);
+	if (opcode == RNIC_OP_WRITE)
+		return PUT(WRITE);
+	if (IS_ALLOWED(READ))
+		return PUT(READ);
+	if (opcode == RNIC_OP_WRITE_IMM)
+		return PUT(WRITE_IMM);
+	if (opcode == RNIC_OP_SEND_IMM)
+		return PUT(SEND_IMM);
+	if (IS_ALLOWED(FETCH_ADD))
+		return PUT(FETCH_ADD);
+	return IS_ALLOWED(CMP_SWAP) && PUT(CMP_SWAP);
+}
+
+/* The same for a SEND, WRITE or READ with one buffer; false for any other request. */
+static __rte_always_inline bool
+put_simple_request(struct mthca_queue_pair *qp, struct mthca_next_seg *previous,
+		   struct mthca_place at, const struct rnic_wr *wr)
+{
+	uint32_t opcode = rnic_wr_kind(wr) & ~RNIC_KIND_FLAGS; /* with all that must be zero */
+	const struct rnic_sge *sge = &wr->sge;
+
+	if (unlikely(sge->length == 0))
 		return false;
-	if (shape == RNIC_OP_READ && !datagram)
-		return put_send(qp, previous, at, wr, RNIC_OP_READ, false);
-	/* Before anything is written, since these would not fit the WQE. */
-	if (kind & RNIC_OP_READ &&
-	    unlikely(kind & in_line || (wr->opcode != RNIC_OP_READ && wr->list_len > 1)))
-		return false;
-	return likely(wr->list_len <= qp->hw.qp.conf.max_send_sge) &&
-	       put_send(qp, previous, at, wr, kind, datagram);
+	if (opcode == RNIC_OP_SEND)
+		return put_send(qp, previous, at, wr, (struct shape){RNIC_OP_SEND, false, sge, 1});
+	if (opcode == RNIC_OP_WRITE)
+		return put_send(qp, previous, at, wr, (struct shape){RNIC_OP_WRITE, false, sge, 1});
+	return IS_ALLOWED(READ) &&
+	       put_send(qp, previous, at, wr, (struct shape){RNIC_OP_READ, false, sge, 1});
 }
 
 /* Announces `count` more WQEs, which end with `last`. The doorbell repeats the first one's link. */
@@ -228,41 +273,81 @@ end_sends(struct mthca_queue_pair *qp, struct mthca_next_seg *last, uint32_t tak
 	return taken == n ? n : rnic_burst_stopped(taken, EINVAL);
 }
 
-/* `datagram` is a constant, so each use is specialised. */
-static __rte_always_inline uint16_t
-post_sends(struct rnic_qp *base, const struct rnic_wr *wr, uint32_t n, bool datagram)
-{
-	struct mthca_queue_pair *qp = mthca_queue_pair(base);
-	struct mthca_place at = qp->ring[RNIC_SIDE_SEND].next;
-	struct mthca_next_seg *previous = qp->last_send;
-	const struct rnic_wr *end = wr + n;
+/* Each loop is a function of its own, so that it has the registers to itself. */
+enum loop {
+	SIMPLE, /* gives way to ANY at the first request that it cannot take */
+	ANY,
+	DATAGRAMS,
+};
 
-	if (unlikely(n > MTHCA_MAX_WQES_PER_DOORBELL ||
-		     !rnic_wq_takes(&qp->hw.wq[RNIC_SIDE_SEND], n)))
-		return rnic_send_in_pieces(base, wr, n, MTHCA_MAX_WQES_PER_DOORBELL);
+static uint16_t post_any(struct mthca_queue_pair *qp, const struct rnic_wr *wr,
+			 const struct rnic_wr *end, uint32_t n, struct mthca_next_seg *previous);
+
+/* Posts the rest of a burst of `n`, for which there is room. `loop` is a constant. */
+static __rte_always_inline uint16_t
+post_sends(struct mthca_queue_pair *qp, const struct rnic_wr *wr, const struct rnic_wr *end,
+	   uint32_t n, struct mthca_next_seg *previous, enum loop loop)
+{
+	struct mthca_place at = qp->ring[RNIC_SIDE_SEND].next;
+
 	do {
-		if (unlikely(!put_request(qp, previous, at, wr, datagram)))
-			break;
+		if (unlikely(!(loop == SIMPLE
+				       ? put_simple_request(qp, previous, at, wr)
+				       : put_request(qp, previous, at, wr, loop == DATAGRAMS)))) {
+			qp->ring[RNIC_SIDE_SEND].next = at;
+			return loop == SIMPLE ? post_any(qp, wr, end, n, previous)
+					      : end_sends(qp, previous, n - (end - wr), n);
+		}
 		previous = at.wqe;
 		at = next_place(qp, RNIC_SIDE_SEND, at);
 	} while (++wr != end);
 	qp->ring[RNIC_SIDE_SEND].next = at;
-	if (unlikely(wr != end || !qp->doorbell))
-		return end_sends(qp, previous, n - (end - wr), n);
+	if (unlikely(!qp->doorbell))
+		return end_sends(qp, previous, n, n);
 	rte_write64(announce_sends(qp, previous, n), qp->doorbell); /* which follows the record */
 	return n;
 }
 
-static uint16_t
-send_burst(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
+static __rte_noinline uint16_t
+post_simple(struct mthca_queue_pair *qp, const struct rnic_wr *wr, const struct rnic_wr *end,
+	    uint32_t n, struct mthca_next_seg *previous)
 {
-	return post_sends(qp, wr, n, false);
+	return post_sends(qp, wr, end, n, previous, SIMPLE);
+}
+
+static __rte_noinline uint16_t
+post_any(struct mthca_queue_pair *qp, const struct rnic_wr *wr, const struct rnic_wr *end,
+	 uint32_t n, struct mthca_next_seg *previous)
+{
+	return post_sends(qp, wr, end, n, previous, ANY);
+}
+
+static __rte_always_inline bool
+fits_one_doorbell(const struct mthca_queue_pair *qp, uint32_t n)
+{
+	return n <= MTHCA_MAX_WQES_PER_DOORBELL && rnic_wq_takes(&qp->hw.wq[RNIC_SIDE_SEND], n);
 }
 
 static uint16_t
-send_datagram_burst(struct rnic_qp *qp, const struct rnic_wr *wr, uint16_t n)
+send_burst(struct rnic_qp *base, const struct rnic_wr *wr, uint16_t n)
 {
-	return post_sends(qp, wr, n, true);
+	struct mthca_queue_pair *qp = mthca_queue_pair(base);
+
+	if (unlikely(!fits_one_doorbell(qp, n)))
+		return rnic_send_in_pieces(base, wr, n, MTHCA_MAX_WQES_PER_DOORBELL);
+	if (wr->list_len)
+		return post_any(qp, wr, wr + n, n, qp->last_send);
+	return post_simple(qp, wr, wr + n, n, qp->last_send);
+}
+
+static uint16_t
+send_datagram_burst(struct rnic_qp *base, const struct rnic_wr *wr, uint16_t n)
+{
+	struct mthca_queue_pair *qp = mthca_queue_pair(base);
+
+	if (unlikely(!fits_one_doorbell(qp, n)))
+		return rnic_send_in_pieces(base, wr, n, MTHCA_MAX_WQES_PER_DOORBELL);
+	return post_sends(qp, wr, wr + n, n, qp->last_send, DATAGRAMS);
 }
 
 /* Buffers that hold more than any message are cut to that. */
