@@ -17,7 +17,10 @@ cards_set_up(void **state __rte_unused)
 {
 	static char name[] = "test", no_pci[] = "--no-pci", no_huge[] = "--no-huge",
 		    quiet[] = "--log-level=*:critical";
-	char *argv[] = {name, no_pci, no_huge, quiet, NULL};
+	/* Any other EAL that starts would call ours, and the thread that answers looks like a leak.
+	 */
+	static char no_telemetry[] = "--no-telemetry";
+	char *argv[] = {name, no_pci, no_huge, no_telemetry, quiet, NULL};
 	char network[32];
 	cpu_set_t cpus;
 	int ret;

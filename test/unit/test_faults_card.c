@@ -38,13 +38,14 @@ static struct model {
 	const char *name;
 	const char *args; /* of the device */
 	bool needs_package;
+	bool names_its_alarm;           /* only its first answer tells where a crash will show */
 	unsigned int moments[TRIGGERS]; /* how many a life with no fault has */
 } models[] = {
 	{"t6", IP},
 	{"t5", IP},
 	{"e810", IP ",qps=16", true},
 	{"x722", IP ",qps=16"},
-	{"infinihost", "reset=pci"},
+	{"infinihost", "reset=pci", .names_its_alarm = true},
 };
 
 enum outcome {
@@ -268,6 +269,17 @@ run_trial(const struct row *row, unsigned int moment)
 	return told;
 }
 
+static bool
+try_moment(struct row row, unsigned int moment)
+{
+	static const struct fault unseen = {"fatal", COMMAND, 1, SILENCE, " within "};
+
+	if (row.model->names_its_alarm && moment == 1 && row.fault->trigger == COMMAND &&
+	    strcmp(row.fault->name, unseen.name) == 0)
+		row.fault = &unseen;
+	return run_trial(&row, moment);
+}
+
 static void
 try_moments(void **state)
 {
@@ -282,7 +294,7 @@ try_moments(void **state)
 	for (unsigned int moment = 1; moment <= *moments; moment++) {
 		if (((moment + phase) % fault->stride != 0) != the_rest)
 			continue;
-		told += run_trial(row, moment);
+		told += try_moment(*row, moment);
 		tried++;
 	}
 	under_way[0] = '\0';
