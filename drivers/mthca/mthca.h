@@ -27,10 +27,14 @@
 #define MTHCA_FAIL(hca, error, format, ...) \
 	RNIC_FAIL(error, "%s: " format, (hca)->hw.dev.info.name, ##__VA_ARGS__)
 
-#define MTHCA_COUNTERS(X)                                                           \
-	X(commands)                                                                 \
-	X(events) X(cq_notifications) X(smps_received) X(smps_sent) X(smps_dropped) \
-		X(qp0_restarts)
+#define MTHCA_COUNTERS(X)   \
+	X(commands)         \
+	X(events)           \
+	X(cq_notifications) \
+	X(smps_received)    \
+	X(smps_sent)        \
+	X(smps_dropped)     \
+	X(qp0_restarts)
 
 /* ICM is an address space of the card's, which holds these tables in memory that we lend it. */
 enum mthca_table_kind {

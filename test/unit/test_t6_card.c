@@ -137,6 +137,18 @@ each_skipped_step_is_a_fault(void **state)
 }
 
 static void
+the_peers_close_may_be_answered_without_fini(void **state __rte_unused)
+{
+	host_connect();
+	assert_int_equal(shutdown(host.peer, SHUT_WR), 0);
+	host_next_cpl(CPL_PEER_CLOSE);
+	host_post_cpl(&host.ofld, &(struct cpl_req){0}, sizeof(struct cpl_req), CPL_CLOSE_CON_REQ,
+		      host.tid);
+	host_next_cpl(CPL_CLOSE_CON_RPL);
+	assert_string_equal(host_faults(), "");
+}
+
+static void
 closing_without_fini_is_a_fault(void **state __rte_unused)
 {
 	host_connect();
@@ -427,6 +439,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		UNSTARTED(each_skipped_step_is_a_fault),
 		STARTED(closing_without_fini_is_a_fault),
+		STARTED(the_peers_close_may_be_answered_without_fini),
 		STARTED(an_orderly_close_is_no_fault),
 		STARTED(an_unmapped_ring_is_refused),
 		STARTED(an_unmapped_page_fails_its_request),

@@ -333,10 +333,11 @@ t6_tcp_close(struct t6 *card, const struct t6_work *work)
 		emu_fault(card->dev, "CLOSE_CON_REQ for connection %u is repeated", conn->tid);
 		return;
 	}
-	if (conn->qp != NULL) {
+	/* Linux answers a FIN so if it crosses the destruction of the QP, which sends no FINI. */
+	if (conn->qp != NULL && conn->input != T6_INPUT_ENDED)
 		emu_fault(card->dev, "CLOSE_CON_REQ before RI_FINI on connection %u", conn->tid);
+	if (conn->qp != NULL)
 		t6_qp_destroy(conn->qp);
-	}
 	conn->output = T6_OUTPUT_CLOSING;
 	t6_conn_service(conn);
 }
