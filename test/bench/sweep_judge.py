@@ -30,7 +30,7 @@ def is_settled(comparison: Comparison) -> bool:
 
 
 class Case:
-    """One figure of ours, and all that it is compared with: rows that differ only in their peers."""
+    """One figure of ours, and all that it is compared with: rows that differ in their peers."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.name = rows[0].name

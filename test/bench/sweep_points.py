@@ -106,7 +106,7 @@ def parse(name: str) -> Point:
     found = [kind for via in ("api", "verbs") for kind in kinds(via)
              if [kind.via, kind.link, kind.type, kind.operation, kind.mode] == words[:5]]
     if not found:
-        raise ValueError("it does not start with VIA.LINK.TYPE.OPERATION.MODE of a kind that exists")
+        raise ValueError("it does not start with a VIA.LINK.TYPE.OPERATION.MODE that exists")
     point = found[0]
     defaults = {field.name: field.default for field in fields(Point)[5:]}
     choices = {"memory": MEMORIES, "along": AXES}
@@ -122,7 +122,7 @@ def parse(name: str) -> Point:
             value = text
         else:
             raise ValueError(f"{word!r} is no setting")
-        point = replace(point, **{key: value})  # type: ignore[arg-type]
+        point = replace(point, **{key: value})
     return point
 
 
@@ -202,5 +202,4 @@ def neighbours(point: Point) -> list[tuple[float, Point]]:
         weights = {below: (high - middle) / (high - low), above: (middle - low) / (high - low)}
     else:
         weights = {each: 1.0 for each in (below, above) if each != value}
-    return [(weight, replace(point, **{point.along: each}))  # type: ignore[arg-type]
-            for each, weight in weights.items()]
+    return [(weight, replace(point, **{point.along: each})) for each, weight in weights.items()]

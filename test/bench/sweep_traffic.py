@@ -111,7 +111,7 @@ def checks(point: Point) -> list[Row]:
     around = [(weight, timed(other, point.depth, unit)) for weight, other in neighbours(point)]
 
     def between_neighbours() -> float:
-        return math.prod(probe() ** weight for weight, probe in around)
+        return math.prod(math.pow(probe(), weight) for weight, probe in around)
 
     def row(others: dict[str, Probe], share: float) -> Row:
         return Row(point.name, unit, timed(point, point.depth, unit), others,

@@ -177,16 +177,17 @@ def perf() -> list[bytes]:
     def message(kind: int, *numbers: int) -> bytes:
         return struct.pack(f"<8s{1 + len(numbers)}Q", b"rnicprf2", kind, *numbers).ljust(512, b"\0")
 
-    plain = dict(test=1, size=64, iters=10, duration=2**64 - 1, warmup=0, burst=1, depth=4, signal=1,
-                 inline=0, qps=1, threads=1, type=0, memory=0, bidirectional=0, verify=0, oob=1,
-                 sge=1, offset=0, atomic=0, imm=0, srq=0, llqp=0, sleep=0)
-    rest = (message(2, 1 << 32, 7, 1, 0, 9) + message(5, 10, 0, 1000, *range(7))
-            + message(5, 0, 10, 0) + message(8, 0x6b61_0a1b))
-    return [message(1, *{**plain, **changes}.values()) + rest for changes in (
-        {}, dict(test=0, type=2, verify=1, sge=3, srq=1, qps=2), dict(llqp=1, sleep=1),
-        dict(test=3, burst=4, verify=1, bidirectional=1, threads=2, memory=1),
-        dict(test=2, type=1, imm=1, inline=64), dict(test=5, verify=1, offset=5, memory=2),
-        dict(test=7, size=8, atomic=1))]
+    def round_with(**changes: int) -> bytes:
+        plain = dict(test=1, size=64, iters=10, duration=2**64 - 1, warmup=0, burst=1, depth=4,
+                     signal=1, inline=0, qps=1, threads=1, type=0, memory=0, bidirectional=0,
+                     verify=0, oob=1, sge=1, offset=0, atomic=0, imm=0, srq=0, llqp=0, sleep=0)
+        return (message(1, *(plain | changes).values()) + message(2, 1 << 32, 7, 1, 0, 9)
+                + message(5, 10, 0, 1000, *range(7)) + message(5, 0, 10, 0) + message(8, 0x6b0a1b))
+
+    return [round_with(), round_with(test=0, type=2, verify=1, sge=3, srq=1, qps=2),
+            round_with(test=3, burst=4, verify=1, bidirectional=1, threads=2, memory=1),
+            round_with(test=2, type=1, imm=1, inline=64), round_with(test=7, size=8, atomic=1),
+            round_with(test=5, verify=1, offset=5, memory=2), round_with(llqp=1, sleep=1)]
 
 
 SEEDS = {seeds.__name__: seeds for seeds in (devargs, ibcm, iwarp, iwcm, perf, roce, shm,
