@@ -62,7 +62,8 @@ IRDMA_IWARP_DEVIATIONS = (
     Deviation("connect.listener_destroyed", "got the event rejected, not established",
               "A listener that ends resets the requests that it has reported (`hw/irdma/cm.c`, "
               "`irdma_dec_refcnt_listen`)."),
-    Deviation("connect.timeout connect.*_abandoned", "time ran out waiting for a receive",
+    Deviation("connect.reject connect.timeout connect.*_abandoned",
+              "time ran out waiting for a receive",
               "A QP that is still connecting is not flushed (`hw/irdma/cm.c`, "
               "`irdma_cm_disconn_true`).", is_race=True, hangs=True),
     Deviation("depth.*_reads depth.unequal depth.lowered", r"initiator_depth is \d+, not",

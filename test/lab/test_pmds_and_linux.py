@@ -80,14 +80,17 @@ class Benches:
 
     def __call__(self, card):
         if card != self.card:
-            if self.bench:
-                self.bench.guest.close()
-            self.card = ""
+            self.close()
             self.bench = Bench(self.boot(cards=[card, card], kernel="current"), card)
             self.bench.vfio(PMD_SLOT)
             self.bench.linux(LINUX_SLOT, LINUX_IP)
             self.card = card
         return self.bench
+
+    def close(self):
+        if self.bench:
+            self.bench.guest.close()
+        self.card, self.bench = "", None
 
     def launcher(self, plan):
         """Boots only when it is called."""
@@ -181,7 +184,8 @@ def test_software_peers(benches, card, peer, first):
 
 
 @pytest.mark.parametrize("card, other", IWARP_PAIRS)
-def test_pmd_meets_linux_on_another_vendors_card(boot, card, other):
+def test_pmd_meets_linux_on_another_vendors_card(boot, benches, card, other):
+    benches.close()  # its cards have the same addresses
     ours, theirs = devices(card)["pmd"], devices(other)["linux"].removeprefix("--no-pci ")
     both = CARDS[card].pmd_caps & CARDS[other].linux_caps
     with boot(cards=[card, other], kernel="current") as guest:

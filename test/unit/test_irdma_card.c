@@ -253,6 +253,13 @@ a_link_flap_gives_events(void **state __rte_unused)
 	assert_true(card_stop(&card));
 }
 
+static void
+a_refused_query_does_not_hide_the_link(void **state __rte_unused)
+{
+	link_returns_despite_a_refusal("e810", usual);
+	link_returns_despite_a_refusal("x722", IP ",qps=16");
+}
+
 int
 main(void)
 {
@@ -267,6 +274,7 @@ main(void)
 		cmocka_unit_test(a_missing_or_bad_package_names_its_cure),
 		cmocka_unit_test(an_idle_card_is_watched),
 		cmocka_unit_test(a_link_flap_gives_events),
+		cmocka_unit_test(a_refused_query_does_not_hide_the_link),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);
