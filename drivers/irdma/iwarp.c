@@ -80,9 +80,12 @@ list_counters(struct rnic_dev *dev, struct rnic_counter_list *list)
 	const struct rnic_iwcm_stats *cm = rnic_iwcm_stats(iwarp->cm);
 
 	irdma_list_counters(dev, list);
-#define ADD(name) rnic_counter_add(list, #name, iwarp->counters.name);
-	IRDMA_IWARP_COUNTERS(ADD)
-#undef ADD
+	rnic_counter_add(list, "segments_sent", iwarp->counters.segments_sent);
+	rnic_counter_add(list, "segments_received", iwarp->counters.segments_received);
+	rnic_counter_add(list, "segments_dropped", iwarp->counters.segments_dropped);
+	rnic_counter_add(list, "segments_reassembled", iwarp->counters.segments_reassembled);
+	rnic_counter_add(list, "terminates_sent", iwarp->counters.terminates_sent);
+	rnic_counter_add(list, "terminates_received", iwarp->counters.terminates_received);
 	rnic_counter_add(list, "segments_resent", cm->retransmissions);
 	rnic_counter_add(list, "resets_sent", cm->resets_sent);
 	rnic_counter_add(list, "half_open_dropped", cm->strangers_dropped);

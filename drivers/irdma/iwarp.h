@@ -19,11 +19,6 @@
 
 #define IRDMA_RAW_ENTRIES 512
 
-#define IRDMA_IWARP_COUNTERS(X)                                                             \
-	X(segments_sent)                                                                    \
-	X(segments_received) X(segments_dropped) X(segments_reassembled) X(terminates_sent) \
-		X(terminates_received)
-
 /* The ILQ or the IEQ: a QP and a CQ of the driver's own, for whole frames. */
 struct irdma_raw {
 	struct irdma_cq cq;
@@ -44,9 +39,8 @@ struct irdma_iwarp {
 	bool has_mac_index;
 	uint8_t *frame; /* a copy of the one that is being read, which the card cannot change */
 	struct {
-#define IRDMA_DECLARE(name) uint64_t name;
-		IRDMA_IWARP_COUNTERS(IRDMA_DECLARE)
-#undef IRDMA_DECLARE
+		uint64_t segments_sent, segments_received, segments_dropped, segments_reassembled;
+		uint64_t terminates_sent, terminates_received;
 	} counters;
 };
 

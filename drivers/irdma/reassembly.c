@@ -32,7 +32,7 @@ extend_piece(struct irdma_reassembly *stream, struct irdma_span *segment, irdma_
 {
 	uint32_t size;
 
-	stream->piece = stream->piece ?: malloc(stream->most);
+	stream->piece = stream->piece ?: calloc(1, stream->most);
 	if (!stream->piece)
 		return -ENOMEM;
 	while ((size = wanted(stream->piece, stream->held)) != stream->held) {
