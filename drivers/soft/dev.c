@@ -138,6 +138,14 @@ dev_counters(struct rnic_dev *handle, struct rnic_counter_list *list)
 }
 
 static void
+qp_counters(struct rnic_qp *qp, struct rnic_counter_list *list)
+{
+	soft_hold(soft_qp(qp)->home);
+	soft_dev(qp->dev)->link->ops.qp_counters(qp, list);
+	soft_release(soft_qp(qp)->home);
+}
+
+static void
 close_core(struct soft_dev *dev)
 {
 	soft_progress_fini(dev);
@@ -181,6 +189,7 @@ set_ops(struct soft_dev *dev)
 	ops->qp_drain = soft_qp_drain;
 	ops->qp_destroy = soft_qp_destroy;
 	ops->qp_stats = soft_qp_stats;
+	ops->qp_counters = ops->qp_counters ? qp_counters : NULL;
 	ops->qp_dump = soft_qp_dump;
 	ops->qp_set_qkey = soft_qp_set_qkey;
 	ops->srq_create = soft_srq_create;

@@ -20,6 +20,9 @@
 #define SETTLE_MS 500 /* for a thread that has been joined to leave /proc */
 /* A table that grows once is no leak, and a time-out on a loaded machine is no finding. */
 #define TRIES 3
+/* Every message to a card that fails has the same effect, so a brief sweep takes one site in so
+ * many. */
+#define LINK_STRIDE 5
 
 static const struct plan *plan;
 static const struct fault_site *site; /* NULL in a run with no fault */
@@ -208,6 +211,9 @@ sweep(const struct plan *given, bool (*wanted)(const struct fault_site *site), b
 	fault_spare_threads();
 	count = list_sites(&sites);
 	for (site = sites; site < sites + count; site++) {
+		if (is_brief && site->on_main_thread && site_breaks_link(site) &&
+		    (site - sites) % LINK_STRIDE)
+			continue;
 		for (unsigned int nth = 1; nth <= site->count && (!wanted || wanted(site));
 		     nth = next_call(nth, all)) {
 			bool passed = try_fault(nth);

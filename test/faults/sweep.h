@@ -34,9 +34,9 @@ bool site_breaks_link(const struct fault_site *site);
  * takes. Each time, the steps must succeed, or one must fail with a message that names the cause
  * and then succeed. Nothing may be left over.
  *
- * If the plan `is_slow`, only a site's first call fails, and a run ends once that step has
- * succeeded. With RNIC_FAULTS=all in the environment every call fails in turn, and every run is
- * whole.
+ * If the plan `is_slow`, only a site's first call fails, a run ends once that step has succeeded,
+ * and messages to a card are sampled. With RNIC_FAULTS=all in the environment every call fails in
+ * turn, and every run is whole.
  */
 void sweep(const struct plan *plan, bool (*wanted)(const struct fault_site *site), bool is_slow);
 
