@@ -77,7 +77,7 @@ IRDMA_IWARP_DEVIATIONS = (
               "error state (`providers/irdma/uverbs.c`, `irdma_upost_send`).",
               is_race=True, hangs=True),
     Deviation("error.* remote_key.* random.program", "RNIC_EVENT_QP_ERROR|event.type is 4, not 5",
-              "A Terminate raises no event if the connection has closed by the time that the kernel "
+              "A Terminate raises no event if the connection has closed by the time the kernel "
               "deals with it (`hw/irdma/cm.c`, `irdma_cm_disconn_true`).", is_race=True),
 )
 

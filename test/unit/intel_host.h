@@ -71,7 +71,7 @@ extern struct host host;
 extern struct host_memory memory;
 
 /* Starts a card with that option, unless it is NULL, and opens it. */
-void host_start_chip(const struct host_chip *chip, const char *option, const char *value);
+void host_start_chip(const struct host_chip *which, const char *option, const char *value);
 
 void host_reset_function(void);
 void host_take_control_step(enum host_control step);

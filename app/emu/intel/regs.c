@@ -170,6 +170,7 @@ static void
 write_register(struct intel *card, uint32_t offset, uint32_t value)
 {
 	const struct intel_registers *regs = &card->model->regs;
+	bool runs = !card->chip->halted;
 	unsigned int index;
 
 	if (offset == regs->pf_control && IRDMA_GET(PFGEN_CTRL_PFSWR, value)) {
@@ -181,13 +182,11 @@ write_register(struct intel *card, uint32_t offset, uint32_t value)
 	if (ring_doorbell(card, offset, value))
 		return;
 	INTEL_REG(card, offset) = value;
-	if (card->chip->halted)
-		card->model->write_register(card, offset, value);
-	else if (intel_is_among(offset, regs->txq_tail, INTEL_QUEUES, &index))
+	if (runs && intel_is_among(offset, regs->txq_tail, INTEL_QUEUES, &index))
 		intel_ring_txq(card, index, value);
-	else if (offset == PF_FW_ATQT)
+	else if (runs && offset == PF_FW_ATQT)
 		intel_run_admin_queue(card);
-	else if (offset == regs->cqp_low)
+	else if (runs && offset == regs->cqp_low)
 		load_cqp(card, (uint64_t)INTEL_REG(card, regs->cqp_high) << 32 | value);
 	else
 		card->model->write_register(card, offset, value);

@@ -291,6 +291,8 @@ const struct intel_handler x722_commands[] = {
 	{ICE_AQC_OPC_RESTART_AN, restart_link, RESET},
 	{ICE_AQC_OPC_GET_LINK_STATUS, intel_get_link_status, RESET},
 	{ICE_AQC_OPC_SET_EVENT_MASK, intel_set_event_mask, RESET},
+	/* Linux sends it when it finds no DCB, and resets the function if it fails. */
+	{I40E_AQC_OPC_RESUME_PORT_TX, intel_agree, RESET},
 	{ICE_AQC_OPC_LLDP_STOP, intel_agree, RESET},
 	{ICE_AQC_OPC_LLDP_START, intel_agree, RESET},
 
