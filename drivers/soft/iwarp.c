@@ -195,10 +195,8 @@ qp_counters(struct rnic_qp *qp, struct rnic_counter_list *list)
 	const struct iwarp_socket *socket = ((struct iwarp_qp *)qp)->socket;
 	struct eng_iwarp_stats stats = {0};
 
-	soft_hold(soft_qp(qp)->home);
 	if (socket && socket->stream)
 		stats = *eng_iwarp_stats(socket->stream);
-	soft_release(soft_qp(qp)->home);
 	rnic_counter_add(list, "tx_bytes", stats.tx_bytes);
 	rnic_counter_add(list, "rx_bytes", stats.rx_bytes);
 	rnic_counter_add(list, "tx_fpdus", stats.tx_fpdus);

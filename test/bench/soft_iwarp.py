@@ -3,8 +3,8 @@
 
 from common import at_least, at_most
 from soft_probes import UCX_TCP, perf, ucx
-from soft_rows import Probe, Row
-from soft_shm import BANDWIDTH, KIB, NOISE, RATE, UCX_TESTS, idle
+from soft_rows import BANDWIDTH, KIB, NOISE, RATE, Probe, Row
+from soft_shm import UCX_TESTS, idle
 
 LINK = ("--link", "iwarp")
 # The rate follows the burst, which rnic-perf would otherwise shorten for many QPs.

@@ -11,10 +11,9 @@ from contextlib import contextmanager
 
 from common import CannotRun, at_least, at_most, built, installed, output_of
 from soft_probes import SECONDS, START_TIMEOUT, in_unit, perf, two_cpus
-from soft_rows import Probe, Row
-from soft_shm import NOISE, idle
+from soft_rows import BANDWIDTH, NOISE, RATE, Probe, Row
+from soft_shm import idle
 
-RATE, BANDWIDTH = "Mmsg/s", "GB/s"
 MTU, LARGE = 4096, 64 << 10
 # Ethernet, IPv4, UDP, the BTH and the ICRC.
 FRAME_OVERHEAD = 14 + 20 + 8 + 12 + 4

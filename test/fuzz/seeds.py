@@ -98,7 +98,8 @@ def roce() -> list[bytes]:
     marked = packet(4, 0, "8x", flip=(15, 3)) + packet(23, 1, "I4x", key)
     return [b"\0" + answers + packet(0x81, 0, "16x"), b"\1" + requests(0) + fetches * 2,
             b"\x0a" + requests(0x20), b"\x13" + packet(0x64, 0, "II8x", 0x11223344, 16) * 2,
-            b"\4" + burst + answers, b"\0" + marked + packet(0x81, 0, "16x") + requests(0) + fetches]
+            b"\4" + burst + answers,
+            b"\0" + marked + packet(0x81, 0, "16x") + requests(0) + fetches]
 
 
 def ibcm() -> list[bytes]:
