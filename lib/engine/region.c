@@ -149,7 +149,7 @@ enum eng_fault
 eng_sges_copy(const struct eng_qp *qp, const struct rnic_sge *sges, unsigned int count,
 	      uint32_t offset, void *bytes, uint32_t length, uint32_t access)
 {
-	const bool streams = access && offset >= ENG_CACHED_BYTES && !qp->eng->ops->write;
+	const bool streams = access && offset >= ENG_CACHED_BYTES && !qp->eng->ops->read;
 	uint8_t *at = bytes;
 
 	for (const struct rnic_sge *sge = sges; length && sge < sges + count; sge++) {
