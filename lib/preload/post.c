@@ -239,7 +239,7 @@ int
 post_send_whole(struct qp *qp, struct ibv_send_wr *list, uint32_t count)
 {
 	int ret = may_send(qp);
-	struct ibv_send_wr *rest = list, *bad;
+	struct ibv_send_wr *rest = list, *bad = list;
 	struct owner *owner;
 
 	if (ret < 0)
