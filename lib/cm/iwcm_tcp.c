@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause
  * As much of TCP as carries one MPA frame each way (RFC 9293, and RFC 5961 against forged resets).
  * Segments out of order are dropped, and come again.
+ *
+ * Two ends that a forger has put out of step must fall silent. So only a bare SYN is answered with
+ * a SYN, and a bare ACK only with the reset that ends its sender.
  */
 
 #include <rte_common.h>
@@ -54,6 +57,13 @@ static void
 send_ack(const struct rnic_iwcm_conn *conn)
 {
 	send_segment(conn, RNIC_TCP_ACK, conn->tcp.send_next, NULL, 0);
+}
+
+static void
+answer(const struct rnic_iwcm_conn *conn, const struct rnic_tcp_segment *segment)
+{
+	if (segment->length || segment->flags & (RNIC_TCP_SYN | RNIC_TCP_FIN))
+		send_ack(conn);
 }
 
 void
@@ -243,7 +253,7 @@ take_ack(struct rnic_iwcm_conn *conn, const struct rnic_tcp_segment *segment)
 		return false;
 	}
 	if (segment->ack - conn->first_seq > tcp->send_next - conn->first_seq) {
-		send_ack(conn);
+		answer(conn, segment);
 		return false;
 	}
 	if (!rnic_tcp_before(segment->ack, conn->unacked)) {
@@ -301,8 +311,7 @@ take_text(struct rnic_iwcm_conn *conn, const struct rnic_tcp_segment *segment)
 		 segment->seq + segment->length == conn->tcp.recv_next;
 	conn->tcp.recv_next += closes;
 	conn->peer_closed |= closes;
-	if (segment->length || segment->flags & RNIC_TCP_FIN)
-		send_ack(conn);
+	answer(conn, segment);
 	if (whole) {
 		iwcm_take_frame(conn);
 	} else if (conn->state == IWCM_REJECTING) {
@@ -324,12 +333,11 @@ take_segment(struct rnic_iwcm_conn *conn, const struct rnic_tcp_segment *segment
 			iwcm_peer_left(conn);
 		else if (ahead < conn->tcp.recv_window)
 			send_ack(conn);
-	} else if (segment->flags & RNIC_TCP_SYN && conn->state == IWCM_SYN_RECEIVED) {
+	} else if ((segment->flags & (RNIC_TCP_SYN | RNIC_TCP_ACK)) == RNIC_TCP_SYN &&
+		   conn->state == IWCM_SYN_RECEIVED) {
 		send_unacked(conn);
 	} else if (segment->flags & RNIC_TCP_SYN || -ahead > segment->length) {
-		/* An empty segment gets no answer, so that two ends out of step fall silent. */
-		if (segment->length || segment->flags & (RNIC_TCP_SYN | RNIC_TCP_FIN))
-			send_ack(conn);
+		answer(conn, segment);
 	} else if (segment->flags & RNIC_TCP_ACK && take_ack(conn, segment)) {
 		take_text(conn, segment);
 	}

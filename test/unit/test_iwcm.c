@@ -251,6 +251,28 @@ another_protocol_is_reset(void **state __rte_unused)
 	finish();
 }
 
+/* Each end takes the other for its connector. The forged numbers cover each way of being wrong. */
+static void
+ends_out_of_step_fall_silent(void **state __rte_unused)
+{
+	for (unsigned int i = 0; i < 256; i++) {
+		iw_start(&net, false, 2, i);
+		for (unsigned int side = 0; side < 2; side++) {
+			struct iw_station *station = &net.stations[side];
+			struct rnic_tcp_segment syn =
+				iw_segment(station, IW_PORT, IW_PORT, RNIC_TCP_SYN);
+
+			syn.seq = client->last.seq + (i >> 2 * side & 3) - 1;
+			assert_true(rnic_iwcm_input(station->cm, &syn));
+			if (i >> (4 + side) & 1)
+				forge(station, RNIC_TCP_ACK, 0, i >> (6 + side) & 1 ? "MPA" : "");
+		}
+		iw_run(&net, 100);
+		assert_in_range(net.tail, 2, 16);
+		finish();
+	}
+}
+
 static void
 a_flood_is_bounded_and_keeps_nobody_out(void **state __rte_unused)
 {
@@ -315,6 +337,7 @@ main(void)
 		cmocka_unit_test(only_an_exact_reset_counts),
 		cmocka_unit_test(a_responder_that_hangs_up_is_tried_with_revision_1),
 		cmocka_unit_test(another_protocol_is_reset),
+		cmocka_unit_test(ends_out_of_step_fall_silent),
 		cmocka_unit_test(a_flood_is_bounded_and_keeps_nobody_out),
 		cmocka_unit_test(a_damaged_frame_is_no_segment),
 	};
