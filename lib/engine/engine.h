@@ -256,7 +256,7 @@ const struct eng_region *eng_region_find(const struct eng *eng, uint32_t key);
 void eng_worker_init(struct eng_worker *worker);
 /* Gives each QP that has work one turn. Returns true if some have more to do at once. */
 bool eng_worker_run(struct eng_worker *worker);
-/* Sets the worker's clock and fires its timers. Only the RoCE link has any. */
+/* Sets the worker's clock and fires its timers. */
 void eng_worker_tick(struct eng_worker *worker, uint64_t now);
 
 /* `depth` may be 0 if `deliver` will be set. */
