@@ -65,7 +65,7 @@ send_next(struct perf_lane *lane, const struct rnic_msg *msg, uint16_t n)
 	if (likely(!lane->config.verify))
 		return send_all(lane, msg, n);
 	for (; n > 0; n--) {
-		perf_pattern_fill(flow->source, msg->length, flow->stream, flow->posted);
+		perf_pattern_fill(flow->source, lane->config.size, flow->stream, flow->posted);
 		if (send_all(lane, msg, 1) < 0)
 			return -1;
 	}
