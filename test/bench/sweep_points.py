@@ -62,6 +62,16 @@ class Point:
         return self.verb == "send" or self.operation == "write_imm"
 
     @property
+    def may_sleep(self) -> bool:
+        """Not if it waits for a WRITE, which brings no event.
+
+        On iWARP, ib_send_bw waits so for its credits, and hangs if it sleeps with none left.
+        """
+        if self.via == "verbs" and (self.link, self.verb, self.mode) == ("iwarp", "send", "bw"):
+            return False
+        return self.operation != "write" or (self.via, self.mode) == ("api", "bw")
+
+    @property
     def name(self) -> str:
         words = [self.via, self.link, self.type, self.operation, self.mode]
         for field in fields(self)[len(words):]:
@@ -123,6 +133,8 @@ def parse(name: str) -> Point:
         else:
             raise ValueError(f"{word!r} is no setting")
         point = replace(point, **{key: value})
+    if point.sleep and not point.may_sleep:
+        raise ValueError("its program cannot sleep on that traffic")
     return point
 
 
@@ -160,7 +172,7 @@ def draw(rng: Random, kind: Point) -> Point:
             inline=maybe(0.25, kind.verb in ("send", "write")),
             srq=maybe(0.25, kind.takes_receives))
     point = replace(point, offset=rng.randrange(1, 64) if maybe(0.25, api) else 0,
-                    sleep=maybe(0.15, kind.operation != "write" or (api and streams)))
+                    sleep=maybe(0.15, kind.may_sleep))
     point = replace(point, size=draw_size(rng, point))
     if streams:
         most = min(LLQP_DEPTH // 2 if point.llqp else MAX_BURST, REQUESTS_UNDER_WAY // point.qps,

@@ -52,7 +52,8 @@ def test_a_name_holds_all_of_its_point():
 
 @pytest.mark.parametrize("name", [
     "api.iwarp.ud.send.bw", "api.shm.rc.send.bw.qps=0", "api.shm.rc.send.bw.size=-1",
-    "api.shm.rc.send.bw.srq=1", "api.shm.rc.send.bw.along=sge", "control.shm.qps.make", "x", ""])
+    "api.shm.rc.send.bw.srq=1", "api.shm.rc.send.bw.along=sge", "control.shm.qps.make", "x", "",
+    "verbs.iwarp.rc.send.bw.sleep", "api.shm.rc.write.lat.sleep"])
 def test_a_bad_name_is_refused(name):
     with pytest.raises(ValueError, match="is no row's name"):
         bench_sweep.choose([], [name])
