@@ -155,6 +155,7 @@ struct irdma_region {
 	bool live; /* the card has its key, and the members below are in use */
 	uint64_t iova;
 	uint64_t first_entry, entries; /* of its page list, if it has one */
+	bool has_sink;                 /* the card has its lkey as a second key */
 };
 
 struct irdma_qp {

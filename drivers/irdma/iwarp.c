@@ -115,8 +115,8 @@ describe(struct irdma_card *card)
 	info->caps |= RNIC_CAP_CONNECT | (rnic_addr_is_ipv4(&card->net.ip) ? 0 : RNIC_CAP_IPV6);
 	info->mtu = card->net.mtu;
 	info->max_private_data = RNIC_MAX_PRIVATE_DATA;
-	/* Each QP may need a key for its MPA reply. */
-	info->max_mrs -= RTE_MIN(info->max_qps, info->max_mrs / 2);
+	/* Each QP may need a key for its MPA reply, and each region two. */
+	info->max_mrs = (info->max_mrs - RTE_MIN(info->max_qps, info->max_mrs / 2)) / 2;
 }
 
 static int

@@ -71,12 +71,11 @@ describe_pages(struct irdma_card *card, struct irdma_region *region, struct irdm
 }
 
 static struct irdma_command
-key_command(const struct irdma_card *card, const struct rnic_region *region, uint32_t key)
+key_command(const struct irdma_card *card, const struct rnic_region *region)
 {
 	struct irdma_command command = {0};
 
 	irdma_put(&command, card->chip->fields.stag_pd_id, irdma_pd_id(region->pd));
-	irdma_put(&command, IRDMA_CQPSQ_STAG_STAG, key);
 	irdma_put(&command, IRDMA_CQPSQ_STAG_MR, 1);
 	return command;
 }
@@ -91,72 +90,144 @@ unmap(struct irdma_card *card, struct irdma_region *region)
 	region->live = false;
 }
 
-/* Gives the card a region whose keys are set. */
+/* Index 0 has the key that stands for no translation. */
 static int
-bind_region(struct irdma_card *card, struct irdma_region *region)
+take_key(struct irdma_card *card, uint8_t tag, uint32_t *key)
 {
-	const struct rnic_mr *mr = &region->region.mr;
-	unsigned int access = region->region.access;
-	struct irdma_command command = key_command(card, &region->region, mr->rkey);
+	uint32_t index;
+
+	if (!rnic_slots_take_any(&card->stags, 1, &index))
+		return IRDMA_FAIL(card, ENOSPC, "all of the card's keys are in use");
+	*key = index << IRDMA_STAG_IDX_SHIFT | tag;
+	return 0;
+}
+
+static void
+give_key(struct irdma_card *card, uint32_t key)
+{
+	rnic_slots_give(&card->stags, key >> IRDMA_STAG_IDX_SHIFT);
+}
+
+/* `command` describes the region's bytes. */
+static int
+write_key(struct irdma_card *card, struct irdma_command command, uint32_t key, unsigned int access)
+{
 	uint32_t remote =
 		(access & RNIC_ACCESS_REMOTE_READ ? IRDMA_ACCESS_FLAGS_REMOTEREAD_ONLY : 0) |
 		(access & RNIC_ACCESS_REMOTE_WRITE ? IRDMA_ACCESS_FLAGS_REMOTEWRITE_ONLY : 0);
-	bool writable = access & RNIC_ACCESS_LOCAL_WRITE;
-	int ret =
-		rnic_vfio_dma_map(card->hw.dev.pci, mr->addr, mr->length, writable, &region->iova);
 
+	irdma_put(&command, IRDMA_CQPSQ_STAG_STAG, key);
+	irdma_put(&command, IRDMA_CQPSQ_STAG_REMACCENABLED, remote != 0);
+	irdma_put(&command, IRDMA_CQPSQ_STAG_ARIGHTS,
+		  IRDMA_ACCESS_FLAGS_LOCALREAD | remote |
+			  (access & RNIC_ACCESS_LOCAL_WRITE ? IRDMA_ACCESS_FLAGS_LOCALWRITE : 0));
+	return irdma_run(card, IRDMA_CQP_OP_REG_MR, &command, "register a region");
+}
+
+/* A dead card does no DMA, which is as good. */
+static int
+erase_key(struct irdma_card *card, const struct irdma_region *region, uint32_t key, bool force)
+{
+	struct irdma_command command = key_command(card, &region->region);
+	int ret = 0;
+
+	irdma_put(&command, IRDMA_CQPSQ_STAG_STAG,
+		  key >> IRDMA_STAG_IDX_SHIFT << IRDMA_STAG_IDX_SHIFT);
+	if (force || card->hw.dead)
+		irdma_insist(card, IRDMA_CQP_OP_DEALLOC_STAG, &command, "deregister a region");
+	else
+		ret = irdma_run(card, IRDMA_CQP_OP_DEALLOC_STAG, &command, "deregister a region");
+	return card->hw.dead ? 0 : ret;
+}
+
+/*
+ * On iWARP the data of our own READ arrives as a WRITE to the buffer's key (Linux: core/rw.c). A
+ * writable region that does not grant remote writes has a second key that does, as its lkey.
+ */
+static int
+write_lkey(struct irdma_card *card, struct irdma_region *region,
+	   const struct irdma_command *command, uint8_t tag)
+{
+	const unsigned int sink = RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE;
+	uint32_t key;
+	int ret;
+
+	if (card->hw.dev.info.transport != RNIC_TRANSPORT_IWARP ||
+	    (region->region.access & sink) != RNIC_ACCESS_LOCAL_WRITE)
+		return 0;
+	ret = take_key(card, tag, &key);
+	if (ret != 0)
+		return ret;
+	ret = write_key(card, *command, key, sink);
+	region->has_sink = ret == 0;
+	if (ret == 0)
+		region->region.mr.lkey = key;
+	else
+		give_key(card, key);
+	return ret;
+}
+
+static int
+unbind_region(struct irdma_card *card, struct irdma_region *region, bool force)
+{
+	const struct rnic_mr *mr = &region->region.mr;
+	int ret;
+
+	if (!region->live)
+		return 0;
+	if (region->has_sink) {
+		ret = erase_key(card, region, mr->lkey, force);
+		if (ret < 0)
+			return ret;
+		give_key(card, mr->lkey);
+		region->has_sink = false;
+	}
+	ret = erase_key(card, region, mr->rkey, force);
+	if (ret == 0)
+		unmap(card, region);
+	return ret;
+}
+
+/* Gives the card a region whose rkey is set. `lkey_tag` is for a second key. */
+static int
+bind_region(struct irdma_card *card, struct irdma_region *region, uint8_t lkey_tag)
+{
+	struct rnic_mr *mr = &region->region.mr;
+	unsigned int access = region->region.access;
+	struct irdma_command command = key_command(card, &region->region);
+	int ret = rnic_vfio_dma_map(card->hw.dev.pci, mr->addr, mr->length,
+				    access & RNIC_ACCESS_LOCAL_WRITE, &region->iova);
+
+	mr->lkey = mr->rkey;
 	if (ret < 0)
 		return ret;
 	irdma_put(&command, IRDMA_CQPSQ_STAG_VA_FBO, (uintptr_t)mr->addr);
 	irdma_put(&command, IRDMA_CQPSQ_STAG_STAGLEN, mr->length);
 	irdma_put(&command, IRDMA_CQPSQ_STAG_VABASEDTO, 1);
-	irdma_put(&command, IRDMA_CQPSQ_STAG_REMACCENABLED, remote != 0);
-	irdma_put(&command, IRDMA_CQPSQ_STAG_ARIGHTS,
-		  IRDMA_ACCESS_FLAGS_LOCALREAD | (writable ? IRDMA_ACCESS_FLAGS_LOCALWRITE : 0) |
-			  remote);
-	ret = describe_pages(card, region, &command)
-		      ?: irdma_run(card, IRDMA_CQP_OP_REG_MR, &command, "register a region");
-	if (ret < 0)
+	ret = describe_pages(card, region, &command) ?: write_key(card, command, mr->rkey, access);
+	if (ret < 0) {
 		unmap(card, region);
-	region->live = ret == 0;
-	return ret;
-}
-
-/* A dead card does no DMA, which is as good. */
-static int
-unbind_region(struct irdma_card *card, struct irdma_region *region, bool force)
-{
-	uint32_t index = region->region.mr.rkey >> IRDMA_STAG_IDX_SHIFT;
-	struct irdma_command command =
-		key_command(card, &region->region, index << IRDMA_STAG_IDX_SHIFT);
-	int ret = 0;
-
-	if (!region->live)
-		return 0;
-	if (force || card->hw.dead)
-		irdma_insist(card, IRDMA_CQP_OP_DEALLOC_STAG, &command, "deregister a region");
-	else
-		ret = irdma_run(card, IRDMA_CQP_OP_DEALLOC_STAG, &command, "deregister a region");
-	if (ret < 0 && !card->hw.dead)
 		return ret;
-	unmap(card, region);
-	return 0;
+	}
+	region->live = true;
+	ret = write_lkey(card, region, &command, lkey_tag);
+	if (ret < 0)
+		unbind_region(card, region, true);
+	return ret;
 }
 
 int
 irdma_mr_reg(struct rnic_region *region)
 {
 	struct irdma_card *card = irdma_card(region->pd->dev);
-	uint32_t index;
-	int ret;
+	uint32_t tags = arc4random();
+	int ret = take_key(card, (uint8_t)tags, &region->mr.rkey);
 
-	/* Index 0 has the key that stands for no translation. */
-	if (!rnic_slots_take_any(&card->stags, 1, &index))
-		return IRDMA_FAIL(card, ENOSPC, "all of the card's keys are in use");
-	region->mr.lkey = region->mr.rkey = index << IRDMA_STAG_IDX_SHIFT | (uint8_t)arc4random();
-	ret = bind_region(card, irdma_region(region));
 	if (ret < 0)
-		rnic_slots_give(&card->stags, index);
+		return ret;
+	ret = bind_region(card, irdma_region(region), (uint8_t)(tags >> 8));
+	if (ret < 0)
+		give_key(card, region->mr.rkey);
 	return ret;
 }
 
@@ -167,7 +238,7 @@ irdma_mr_dereg(struct rnic_region *region, bool force)
 	int ret = unbind_region(card, irdma_region(region), force);
 
 	if (ret == 0)
-		rnic_slots_give(&card->stags, region->mr.rkey >> IRDMA_STAG_IDX_SHIFT);
+		give_key(card, region->mr.rkey);
 	return ret;
 }
 
@@ -181,5 +252,5 @@ irdma_mr_rebind(struct rnic_region *region, const struct rnic_mr *mr, unsigned i
 		return ret;
 	region->mr = *mr;
 	region->access = access;
-	return bind_region(card, irdma_region(region));
+	return bind_region(card, irdma_region(region), (uint8_t)mr->lkey);
 }

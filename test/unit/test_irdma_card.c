@@ -135,6 +135,63 @@ an_x722_connects_whichever_segment_is_lost(void **state __rte_unused)
 	assert_true(resent > 0);
 }
 
+/* The second round would run out if the first had kept keys. */
+static void
+an_x722_has_two_keys_for_each_of_its_regions(void **state __rte_unused)
+{
+	static const struct rnic_mr *mrs[256];
+	static uint8_t bytes[2 * 4096];
+	struct rnic_dev_info info = {sizeof(info)};
+	struct rnic_pd *pd;
+	struct card card;
+
+	card_start(&card, "x722");
+	assert_int_equal(card_open(&card, IP ",qps=1,page_lists=on"), 0);
+	assert_int_equal(rnic_dev_info(card.dev, &info), 0);
+	assert_in_range(info.max_mrs, 31, RTE_DIM(mrs));
+	assert_int_equal(rnic_pd_create(card.dev, &pd), 0);
+	for (int round = 0; round < 2; round++) {
+		for (uint32_t i = 0; i < info.max_mrs; i++) {
+			assert_int_equal(rnic_mr_reg(pd, bytes, sizeof(bytes),
+						     RNIC_ACCESS_LOCAL_WRITE, &mrs[i]),
+					 0);
+			assert_int_not_equal(mrs[i]->lkey, mrs[i]->rkey);
+		}
+		assert_int_equal(rnic_mr_rebind(mrs[0], bytes, 1, RNIC_ACCESS_REMOTE_WRITE, 7), 0);
+		assert_int_equal(mrs[0]->lkey, mrs[0]->rkey);
+		for (uint32_t i = 0; i < info.max_mrs; i++)
+			assert_int_equal(rnic_mr_dereg(mrs[i]), 0);
+	}
+	assert_int_equal(rnic_pd_destroy(pd), 0);
+	assert_true(card_stop(&card));
+}
+
+static void
+a_refused_second_key_takes_the_first_back(void **state __rte_unused)
+{
+	static uint8_t byte;
+	const struct rnic_mr *mr;
+	struct rnic_pd *pd;
+	struct card card;
+	unsigned int probing;
+
+	card_start(&card, "x722");
+	assert_int_equal(card_open(&card, IP ",qps=1"), 0);
+	probing = card_counter(&card, "commands");
+	assert_true(card_stop(&card));
+
+	card_start(&card, "x722 --inject error@command:%u", probing + 2);
+	assert_int_equal(card_open(&card, IP ",qps=1"), 0);
+	assert_int_equal(rnic_pd_create(card.dev, &pd), 0);
+	assert_fails(rnic_mr_reg(pd, &byte, 1, RNIC_ACCESS_LOCAL_WRITE, &mr), EIO,
+		     "refused to register a region");
+	assert_int_equal(card_counter(&card, "commands"), probing + 3);
+	assert_int_equal(rnic_mr_reg(pd, &byte, 1, RNIC_ACCESS_LOCAL_WRITE, &mr), 0);
+	assert_int_equal(rnic_mr_dereg(mr), 0);
+	assert_int_equal(rnic_pd_destroy(pd), 0);
+	assert_true(card_stop(&card));
+}
+
 static void
 wrong_arguments_name_their_cure(void **state __rte_unused)
 {
@@ -269,6 +326,8 @@ main(void)
 		cmocka_unit_test(an_x722_connects_with_each_setting),
 		cmocka_unit_test(an_x722_puts_split_fpdus_together),
 		cmocka_unit_test(an_x722_connects_whichever_segment_is_lost),
+		cmocka_unit_test(an_x722_has_two_keys_for_each_of_its_regions),
+		cmocka_unit_test(a_refused_second_key_takes_the_first_back),
 		cmocka_unit_test(wrong_arguments_name_their_cure),
 		cmocka_unit_test(rdma_that_is_switched_off_names_its_cure),
 		cmocka_unit_test(a_missing_or_bad_package_names_its_cure),

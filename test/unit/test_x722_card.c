@@ -150,6 +150,20 @@ a_malformed_wqe_is_a_fault(void **state __rte_unused)
 }
 
 static void
+a_read_needs_a_sink_that_the_peer_may_write(void **state __rte_unused)
+{
+	const uint32_t key = HOST_STAG + 0x100;
+
+	connect_card(NULL, NULL);
+	assert_true(host_register(key, SET({IRDMA_CQPSQ_STAG_REMACCENABLED, 0})));
+	host_post_send(IRDMAQP_OP_RDMA_READ,
+		       SET({IRDMAQPSQ_GEN1_FRAG_STAG, key}, {IRDMAQPSQ_FRAG_TO, HOST_VA},
+			   {IRDMAQPSQ_GEN1_FRAG_LEN, SIZE}));
+	assert_event(IRDMA_AE_AMP_RIGHTS_VIOLATION, IRDMA_TCP_STATE_ESTABLISHED);
+	assert_string_equal(host_faults(), "");
+}
+
+static void
 a_split_fpdu_goes_through_the_ieq(void **state __rte_unused)
 {
 	struct rnic_tcp_segment head, tail;
@@ -268,6 +282,7 @@ main(void)
 		TEST(frames_are_dropped_on_request),
 		TEST(a_wrong_context_is_a_fault),
 		TEST(a_malformed_wqe_is_a_fault),
+		TEST(a_read_needs_a_sink_that_the_peer_may_write),
 		TEST(a_split_fpdu_goes_through_the_ieq),
 		TEST(a_fin_comes_after_the_data_and_software_closes),
 		TEST(either_end_resets),

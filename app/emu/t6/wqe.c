@@ -153,17 +153,6 @@ t6_qp_run_refusal(struct eng_qp *engine_qp __rte_unused, const struct rnic_wr *w
 	return wr->imm;
 }
 
-/* The response to a READ is a tagged write, which its sink must allow (Linux's core/rw.c). */
-static bool
-sink_forbids_response(const struct t6 *card, const struct rnic_wr *wr)
-{
-	const struct eng_region *sink = wr->opcode == RNIC_OP_READ && wr->sge.length != 0
-						? eng_region_find(&card->rdma.engine, wr->sge.lkey)
-						: NULL;
-
-	return sink != NULL && !(sink->access & RNIC_ACCESS_REMOTE_WRITE);
-}
-
 static void
 report_malformed(const struct t6_qp *qp, const struct t6_work *work, const char *problem)
 {
@@ -180,7 +169,8 @@ post_send(struct t6_qp *qp, const struct t6_work *work)
 	if (problem != NULL) {
 		report_malformed(qp, work, problem);
 		refuse(qp, work->wqe.wrid, ENG_FAULT_PROTOCOL);
-	} else if (sink_forbids_response(qp->card, &request.wr)) {
+	} else if (request.wr.opcode == RNIC_OP_READ &&
+		   eng_iwarp_sink_forbids_response(&qp->card->rdma.engine, &request.wr.sge)) {
 		refuse(qp, work->wqe.wrid, ENG_FAULT_RIGHTS);
 	} else {
 		eng_sq_post(&qp->engine, &request.wr, 1);

@@ -32,6 +32,9 @@ decode_wqe(struct pe_qp *qp, const struct pe_wq *wq, const uint8_t *wqe, struct 
 		return pe_malformed(qp, wq, "it has too many fragments");
 	if (!irdma_get(wqe, IRDMAQPSQ_INLINEDATAFLAG)) {
 		pe_take_fragments(qp, wqe, request);
+		if (reads && request->wr.list_len != 0 &&
+		    eng_iwarp_sink_forbids_response(&qp->pe->engine, request->sges))
+			return IRDMA_AE_AMP_RIGHTS_VIOLATION;
 		return 0;
 	}
 	memcpy(mempcpy(request->data, wqe, I40IW_INLINE_FIRST), wqe + IRDMA_QUANTUM,

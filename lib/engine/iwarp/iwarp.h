@@ -78,6 +78,15 @@ void eng_iwarp_terminate(struct eng_iwarp *conn, uint16_t cause);
  */
 int eng_iwarp_flush(struct eng_iwarp *conn);
 
+/* For cards. The response to a READ is a tagged write, which its sink must allow. */
+static inline bool
+eng_iwarp_sink_forbids_response(const struct eng *eng, const struct rnic_sge *sink)
+{
+	const struct eng_region *region = sink->length ? eng_region_find(eng, sink->lkey) : NULL;
+
+	return region && !(region->access & RNIC_ACCESS_REMOTE_WRITE);
+}
+
 /* What a peer's Terminate means. The closure's words are put into `reason`. */
 struct eng_closure eng_iwarp_read_terminate(const void *body, size_t length,
 					    char reason[RNIC_REASON_SIZE]);

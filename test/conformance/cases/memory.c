@@ -296,8 +296,12 @@ rebound_region_moves(void)
 	CHECK_EQ(mr->rkey, (old_key & ~0xffU) | ((old_key + 1) & 0xff));
 	use_region(p, mr, second, 2 * KIB);
 
-	if (suite.variant == OLD_RIGHT)
+	if (suite.variant == OLD_RIGHT) {
 		OK(rnic_mr_rebind(mr, second, 2 * KIB, RNIC_ACCESS_LOCAL_WRITE, old_key + 1));
+		CHECK_EQ(mr->lkey & 0xff, (old_key + 1) & 0xff);
+		if (has(RNIC_CAP_READ))
+			transfer(p.b, RNIC_OP_READ, rnic_buf(mr, second, KIB), p.a->mr, p.a->buf);
+	}
 	aim(&wr, mr, suite.variant == OLD_BYTES ? first : second);
 	if (suite.variant == OLD_KEY)
 		wr.rkey = old_key;

@@ -211,6 +211,11 @@ one_right_is_enough(void)
 	step("a receive into a region with the right to remote writes alone");
 	mr = new_mr(p.b->pd, p.b->buf, 64, RNIC_ACCESS_REMOTE_WRITE);
 	transfer(p.a, RNIC_OP_SEND, buf_at(p.a, 0, 64), mr, p.b->buf);
+	if (!has(RNIC_CAP_READ))
+		return;
+	step("a READ into a region with the right to local writes alone");
+	mr = new_mr(p.a->pd, p.a->buf, 64, RNIC_ACCESS_LOCAL_WRITE);
+	transfer(p.a, RNIC_OP_READ, rnic_buf(mr, p.a->buf, 64), p.b->mr, p.b->buf);
 }
 
 /* A driver that remembers keys it has seen must forget them. */
