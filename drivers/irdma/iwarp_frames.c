@@ -8,10 +8,6 @@
 #include "base/addr.h"
 #include "iwarp.h"
 
-#define ILQ_BUFFER 1024U /* as Linux */
-
-_Static_assert(RNIC_IWCM_MAX_FRAME <= ILQ_BUFFER, "an MPA frame fits one buffer");
-
 /* The segment whose headers go on the FPDUs that are looped back. */
 struct exception {
 	struct irdma_iwarp *iwarp;
@@ -137,17 +133,18 @@ serve_ieq(struct irdma_card *card)
 	}
 }
 
+/* Linux gives the ILQ 1,024 bytes, but any host may send it a segment of the MSS that we offer. */
 int
 irdma_frames_start(struct irdma_iwarp *iwarp)
 {
 	struct irdma_card *card = &iwarp->card;
-	int ret = irdma_raw_start(card, &iwarp->ilq, IRDMA_ILQ_ID, ILQ_BUFFER, serve_ilq)
-			  ?: irdma_raw_start(card, &iwarp->ieq, IRDMA_IEQ_ID,
-					     RNIC_TCP_MAX_HEADERS + card->net.mtu, serve_ieq);
+	uint32_t longest = RNIC_TCP_MAX_HEADERS + card->net.mtu;
+	int ret = irdma_raw_start(card, &iwarp->ilq, IRDMA_ILQ_ID, longest, serve_ilq)
+			  ?: irdma_raw_start(card, &iwarp->ieq, IRDMA_IEQ_ID, longest, serve_ieq);
 
 	if (ret < 0)
 		return ret;
-	iwarp->frame = malloc(RTE_MAX(iwarp->ilq.buffer_size, iwarp->ieq.buffer_size));
+	iwarp->frame = malloc(iwarp->ilq.buffer_size);
 	return iwarp->frame ? 0 : IRDMA_FAIL(card, ENOMEM, "no memory for a frame");
 }
 

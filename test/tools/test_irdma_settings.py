@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What irdma's device arguments make it tell the card, read from the emulated E810's trace."""
+"""What irdma's device arguments make it tell the card, read from the emulated card's trace."""
 
 import re
 
@@ -59,3 +59,11 @@ def test_regions_work_with_and_without_page_lists(traced, setting, levels):
     trace = traced(f"page_lists={setting}", "rnic-selftest", "--light", "memory", "read.heap",
                    "write.heap")
     assert set(re.findall(r"^cqp REG_MR .* lpblsize=(\d)", trace, re.M)) == levels
+
+
+def test_the_x722_has_room_for_any_segment_that_it_invites(emulator, run):
+    card = emulator("x722")
+    run("rnic-perf", "--no-pci", "--vdev", f"{card.device},ip=192.0.2.1,qps=16,mtu=4000", "--",
+        "write_bw", "--size", 64, "--iters", 2, "--warmup", 0)
+    sizes = re.findall(r"^cqp CREATE_QP .* qptype=2 .* sndmss=(\d+)", card.stop(), re.M)
+    assert len(sizes) == 2 and all(int(size) >= 4000 + 18 for size in sizes)
