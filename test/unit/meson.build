@@ -60,6 +60,7 @@ unit_tests = {
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],
     'irdma_card': [on_card],
     'irdma_path': [irdma_rig, rig_tests],
+    'irdma_peers_card': [on_card],
     'irdma_reassembly': [irdma_dep],
     'irdma_sizes': [irdma_dep],
     'infinihost_card': [infinihost_host],
