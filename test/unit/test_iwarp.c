@@ -467,6 +467,28 @@ only_a_silent_peer_fails_a_read(void **state __rte_unused)
 	end_close(peer);
 }
 
+/* As when a debugger has held this process, whose next call is a post. */
+static void
+our_own_stop_is_no_silence(void **state __rte_unused)
+{
+	struct end *peer = open_end(false, MPA_RTR_NONE);
+	struct stream answer;
+
+	timed = end_open(
+		(struct eng_iwarp_conf){.initiator = true, .crc = true, .clock = clock_of_writes});
+	end_post(timed, request(RNIC_OP_READ, 0, 0, 8));
+	pass(timed, peer);
+	answer = output(peer);
+	assert_int_equal(send(timed->wire, answer.bytes, answer.length, 0), answer.length);
+	idle_us += 2 * ENG_IWARP_SILENCE_MS * 1000;
+	post_singly(1, 0, 0);
+	wait_ms(0);
+	assert_int_equal(timed->closures, 0);
+	assert_int_equal(timed->completions, 2);
+	end_close(timed);
+	end_close(peer);
+}
+
 static void
 only_an_end_between_fpdus_is_orderly(void **state)
 {
@@ -503,6 +525,7 @@ main(void)
 		cmocka_unit_test(a_burst_is_one_system_call),
 		cmocka_unit_test(only_posts_in_a_rush_share_a_write),
 		cmocka_unit_test(only_a_silent_peer_fails_a_read),
+		cmocka_unit_test(our_own_stop_is_no_silence),
 		cmocka_unit_test(only_an_end_between_fpdus_is_orderly),
 	};
 

@@ -163,9 +163,12 @@ watch_silence(struct eng_iwarp *conn)
 		conn->silence.since = now;
 		conn->silence.bytes = bytes;
 	}
+	/* Only the timer's turn is sure to have read the socket. */
+	if (conn->silence.timer.pending)
+		return;
 	if (now - conn->silence.since >= longest)
 		eng_sq_fail(qp, qp->sq.oldest_fetch, RNIC_STATUS_RETRY_EXCEEDED, ENG_FAULT_NONE);
-	else if (!conn->silence.timer.pending)
+	else
 		rnic_timer_set(&qp->conf.worker->timers, &conn->silence.timer,
 			       conn->silence.since + longest);
 }
