@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include <rte_common.h>
@@ -114,6 +115,18 @@ must_fail(const struct call *call)
 	return fails;
 }
 
+/* The mode is read once: another thread may end a recording, which has no target. */
+static bool
+is_of_interest(const struct call *call, const long *arg)
+{
+	const int now = mode;
+
+	/* Leaving an epoll set allocates nothing, so the kernel never refuses it. */
+	if (now == OFF || (strcmp(call->name, "epoll_ctl") == 0 && (int)arg[1] == EPOLL_CTL_DEL))
+		return false;
+	return now == RECORDING || target->call == call->name;
+}
+
 static __rte_noinline long
 intercept(const struct call *call, const long *arg)
 {
@@ -122,8 +135,7 @@ intercept(const struct call *call, const long *arg)
 	long result = call->result;
 
 	is_nested = true;
-	if (!was_nested && mode != OFF && (mode == RECORDING || target->call == call->name) &&
-	    must_fail(call)) {
+	if (!was_nested && is_of_interest(call, arg) && must_fail(call)) {
 		errno = rte_errno = call->error;
 	} else {
 		errno = saved_errno;
