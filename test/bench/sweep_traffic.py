@@ -83,14 +83,20 @@ def has_peer(point: Point) -> bool:
     return point.sge == 1 and point.size > 0 and not point.sleep
 
 
+def ucx_lists(point: Point, test: str) -> list[str]:
+    """ucx_perftest 1.22 crashes or hangs if an active message scatters, so that only gathers."""
+    if point.sge == 1:
+        return []
+    pieces = ((point.size + i) // point.sge for i in range(point.sge))
+    return ["-D", "iov,contig" if test.startswith("ucp_am") else "iov,iov",
+            "-s", ",".join(map(str, pieces))]
+
+
 def peers(point: Point, unit: str) -> dict[str, Probe]:
     """Each of UCX's ways to do it, of which the best counts."""
     options: list[str | int] = ["-M", "multi"] if point.via == "verbs" else []
     if point.sleep:
         options += ["-I", "-E", "sleep"]
-    if point.sge > 1:
-        pieces = ((point.size + i) // point.sge for i in range(point.sge))
-        options += ["-D", "iov,iov", "-s", ",".join(map(str, pieces))]
     if point.verb in ("read", "atomic"):
         options += ["-O", min(point.depth, 32) if point.mode == "bw" else 1]
     transports = {"": UCX_TCP if point.link == "iwarp" else UCX_SHM_NO_CMA}
@@ -98,8 +104,9 @@ def peers(point: Point, unit: str) -> dict[str, Probe]:
     if point.link == "shm" and point.size > 4 * KIB:
         transports[" by CMA"] = UCX_SHM
     settings = [] if point.memory == "rnic" else [f"UCX_ALLOC_PRIO={point.memory},heap"]
-    return {test + note: ucx(unit, test, point.size, *options, transports=transport,
-                             iterations=messages(point, 60e-9), settings=settings, timeout=TIMEOUT)
+    return {test + note: ucx(unit, test, point.size, *options, *ucx_lists(point, test),
+                             transports=transport, iterations=messages(point, 60e-9),
+                             settings=settings, timeout=TIMEOUT)
             for test in UCX_TESTS[point.mode][point.operation.removesuffix("_imm")]
             for note, transport in transports.items()}
 

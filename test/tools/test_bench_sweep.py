@@ -14,6 +14,7 @@ BENCH = Path(__file__).resolve().parents[1] / "bench"
 sys.path.append(str(BENCH))
 import bench_sweep  # noqa: E402
 import sweep_points  # noqa: E402
+import sweep_traffic  # noqa: E402
 from common import CannotRun, at_least, at_most  # noqa: E402
 from soft_rows import Row  # noqa: E402
 from sweep_judge import Case, measure_all, ranking  # noqa: E402
@@ -64,6 +65,12 @@ def test_rows_are_chosen_by_name_prefix_or_glob():
     assert bench_sweep.choose(names, [" API.shm "]) == names[:2]
     assert bench_sweep.choose(names, ["*.srq", names[0]]) == [names[1], names[0]]
     assert bench_sweep.choose(names[1:], [names[0]]) == [names[0]]
+
+
+def test_only_the_peers_tagged_messages_scatter():
+    point = sweep_points.parse("api.shm.rc.send.bw.size=101.sge=2")
+    assert sweep_traffic.ucx_lists(point, "tag_bw") == ["-D", "iov,iov", "-s", "50,51"]
+    assert sweep_traffic.ucx_lists(point, "ucp_am_bw") == ["-D", "iov,contig", "-s", "50,51"]
 
 
 def test_a_straight_line_between_neighbours_meets_the_point():
