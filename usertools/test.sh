@@ -12,14 +12,14 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=${RNIC_BUILD:-$root/build}
 reports=$build/test-reports
-unit_suites=()
+suites=(unit cards faults)
 selection=(test)
 sanitize=false
 status=0
 
 for option; do
 	case $option in
-	--fast) unit_suites=(--suite unit) selection=(test/conformance -k soft) ;;
+	--fast) suites=(unit) selection=(test/conformance -k soft) ;;
 	--brief) selection=(test -m 'not long') ;;
 	--sanitize) sanitize=true ;;
 	*)
@@ -31,11 +31,17 @@ done
 
 # run_suites NAME DIRECTORY PYTEST_ARGUMENT...
 run_suites() {
-	local name=$1 directory=$2
+	local name=$1 directory=$2 suite jobs
 	shift 2
 
-	meson test -C "$directory" --no-rebuild --print-errorlogs "${unit_suites[@]}" || status=1
-	cp "$directory/meson-logs/testlog.junit.xml" "$reports/$name-unit.xml"
+	for suite in "${suites[@]}"; do
+		jobs=$(nproc)
+		# These mostly wait for a driver's next look at its card.
+		[[ $suite != faults ]] || jobs=12
+		meson test -C "$directory" --no-rebuild --print-errorlogs --suite "$suite" \
+			--num-processes "$jobs" || status=1
+		cp "$directory/meson-logs/testlog.junit.xml" "$reports/$name-$suite.xml"
+	done
 	RNIC_BUILD=$directory PATH=$directory/bin:$root/usertools:$PATH /usr/bin/python3 -B -m pytest \
 		--junitxml "$reports/$name-pytest.xml" "$@" || status=1
 }
@@ -56,7 +62,7 @@ if $sanitize; then
 		cat "$reports/sanitize-build.log"
 		exit 1
 	}
-	unit_suites=(--suite unit)
+	suites=(unit)
 	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 	run_suites sanitize "$build/sanitize" test/conformance
 fi

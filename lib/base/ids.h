@@ -28,7 +28,7 @@ void rnic_ids_give(struct rnic_ids *ids, uint32_t id);
 
 /*
  * A space of addresses, such as a card's memory. Free space is merged, and taken lowest first, in
- * logarithmic time.
+ * logarithmic time, but for the gaps that an alignment makes too small.
  */
 struct rnic_ranges {
 	struct rnic_range_node *nodes;

@@ -54,7 +54,6 @@ unit_tests = {
     'cxgb4_sizes': [cxgb4_dep],
     'mbuf': [],
     'e810_card': [e810_host],
-    'faults_card': [on_card, holdings],
     'growth_card': [on_card, holdings],
     'engine': [],
     'ibcm': [declare_dependency(sources: files('cm_net.c'))],

@@ -251,6 +251,6 @@ run_session(struct rnic_dev *client, struct rnic_dev *server)
 
 	session_finish(&session);
 	if (!whole)
-		print_message("the session failed: %s\n", session.complaint);
+		print_message("# the session failed: %s\n", session.complaint);
 	return whole;
 }

@@ -5,7 +5,7 @@
  * fault must be reported, each request must complete once, nothing may leak, and the card must
  * then open again and carry traffic.
  *
- *   test_faults_card [--rest] [PATTERN]
+ *   test_card_faults [--rest] [PATTERN]
  *
  * Some faults are tried at only a few moments; --rest tries them at the others. PATTERN chooses
  * tests by name, as in 't6 timeout*'.
@@ -215,7 +215,7 @@ live_once(const struct row *row, unsigned int timeout_ms)
 	if (!whole && !has_failed())
 		assert_true(session.complaint[0]);
 	if (!whole && fault->outcome == FLAP)
-		print_message("%s ended the session: %s\n", under_way, session.complaint);
+		print_message("# %s ended the session: %s\n", under_way, session.complaint);
 	if (has_fired())
 		check_report(fault, early);
 	else if (fault->outcome != SILENCE)
@@ -298,7 +298,7 @@ try_moments(void **state)
 		tried++;
 	}
 	under_way[0] = '\0';
-	print_message("%s: %u of %u moments, %u with a failure\n", row->name, tried, *moments,
+	print_message("# %s: %u of %u moments, %u with a failure\n", row->name, tried, *moments,
 		      told);
 	/* The others are in closing, or at commands that a driver can do without. */
 	if (fault->outcome != FLAP && tried >= SESSION_REQUESTS)
