@@ -230,8 +230,11 @@ static __rte_cold void
 take_stray(const struct cxgb4_completion_queue *cq, uint32_t num)
 {
 	const struct rnic_qp_slot *slot = rnic_qp_table_slot(&cq->qps, num);
+	/* The card may still write one for a QP that has just been destroyed. */
+	bool late = slot && __atomic_load_n(&slot->retired, __ATOMIC_RELAXED) &&
+		    !__atomic_load_n(&slot->cq[RNIC_SIDE_SEND], __ATOMIC_RELAXED);
 
-	if (!slot || !(cq->hw.stale || __atomic_load_n(&slot->retired, __ATOMIC_RELAXED)))
+	if (!late && !rnic_hw_cqe_is_stale(&cq->hw, num))
 		rnic_hw_distrust(container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev),
 				 "the card wrote a completion for a QP that is not on its CQ");
 }
@@ -354,7 +357,7 @@ purge(struct rnic_hw_cq *hw)
 
 	for (from = to = newest.cqe; waiting; waiting--) {
 		from = previous(cq, from);
-		if (!rnic_hw_cq_serves(hw, T4_GET(CQE_QPID, be32toh(from->body.header)))) {
+		if (rnic_hw_cqe_is_stale(hw, T4_GET(CQE_QPID, be32toh(from->body.header)))) {
 			dropped++;
 		} else {
 			to = previous(cq, to);

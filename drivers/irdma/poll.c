@@ -159,7 +159,7 @@ take_error(struct irdma_completion_queue *cq, const struct irdma_slot *cqe, uint
 	uint32_t major = IRDMA_GET(IRDMA_CQ_MAJERR, header);
 
 	if (!qp) {
-		if (!cq->hw.stale)
+		if (!rnic_hw_cqe_is_stale(&cq->hw, qp_num_in(cqe)))
 			rnic_hw_distrust(device_of(cq),
 					 "a CQE names a QP that does not use its CQ");
 		return wc;
@@ -405,7 +405,7 @@ purge(struct rnic_hw_cq *hw)
 		if (!pass_cqe(cq, &from, &header, &last_slot))
 			break;
 		cqe->word[mark] = last_slot->word[mark] =
-			rnic_hw_cq_serves(hw, qp_num_in(cqe)) ? 0 : DISCARDED;
+			rnic_hw_cqe_is_stale(hw, qp_num_in(cqe)) ? DISCARDED : 0;
 		slots += last_slot == cqe ? 1 : 2;
 	}
 	for (to = from; slots; slots--) {

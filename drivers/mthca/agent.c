@@ -162,15 +162,32 @@ start_qp(struct mthca_hca *hca)
 	return ret;
 }
 
+/* Returns false if the CQ is empty. */
+static bool
+next_cqe(struct mthca_agent *agent, struct mthca_cqe *cqe)
+{
+	struct mthca_completion_queue *cq = &agent->cq.path;
+	struct mthca_cqe *next = &cq->ring[cq->consumed & cq->mask];
+
+	if (!mthca_entry_is_ours(next))
+		return false;
+	*cqe = *next;
+	mthca_entry_give_back(next);
+	mthca_cq_consume(cq, cq->consumed + 1);
+	return true;
+}
+
 /* Anyone on the subnet can stop QP0 with a packet that is too long, so it is made anew. */
 static void
 restart_qp(struct mthca_hca *hca)
 {
 	struct mthca_agent *agent = &hca->agent;
+	struct mthca_cqe old;
 
 	hca->counters.qp0_restarts++;
 	mthca_qp_dismantle(hca, &agent->qp);
-	mthca_qp_stop(&agent->qp.path);
+	for (uint32_t i = 0; i < agent->cq.path.mask && next_cqe(agent, &old); i++)
+		;
 	if (start_qp(hca) < 0 && !hca->hw.dead)
 		rnic_hw_fail(&hca->hw, "QP0 cannot be restarted to answer the subnet manager");
 }
@@ -202,21 +219,13 @@ static void
 take_turn(struct rnic_timer *timer)
 {
 	struct mthca_hca *hca = container_of(timer, struct mthca_hca, agent.turn);
-	struct mthca_completion_queue *cq = &hca->agent.cq.path;
+	struct mthca_cqe cqe;
 
-	for (uint32_t i = 0; i < TURN && !hca->hw.dead; i++) {
-		struct mthca_cqe *next = &cq->ring[cq->consumed & cq->mask], cqe;
-
-		if (!mthca_entry_is_ours(next))
-			break;
-		cqe = *next;
-		mthca_entry_give_back(next);
-		mthca_cq_consume(cq, cq->consumed + 1);
+	for (uint32_t i = 0; i < TURN && !hca->hw.dead && next_cqe(&hca->agent, &cqe); i++)
 		if (!take_cqe(hca, &cqe))
 			restart_qp(hca);
-	}
 	if (!hca->hw.dead)
-		mthca_cq_arm(&cq->hw.cq, false);
+		mthca_cq_arm(&hca->agent.cq.path.hw.cq, false);
 }
 
 void

@@ -99,7 +99,8 @@ mthca_take_odd_cqe(struct mthca_completion_queue *cq, struct mthca_queue_pair *q
 	if (qp && mthca_cqe_failed(cqe))
 		return take_failure(qp, cqe, wc);
 	/* A closed QP's requests may have been flushed already, and it may have been destroyed. */
-	if (qp ? rnic_qp_state(&qp->hw.qp) == RNIC_QP_CLOSED : cq->hw.stale != 0)
+	if (qp ? rnic_qp_state(&qp->hw.qp) == RNIC_QP_CLOSED
+	       : rnic_hw_cqe_is_stale(&cq->hw, mthca_get(cqe, MTHCA_CQE_QPN)))
 		return 0;
 	rnic_hw_distrust(container_of(cq->hw.cq.dev, struct rnic_hw_dev, dev),
 			 "the card wrote a CQE that fits no outstanding request");

@@ -189,7 +189,7 @@ purge(struct rnic_hw_cq *hw)
 	for (to = from; from != cq->consumed;) {
 		const struct mthca_cqe *cqe = &cq->ring[--from & cq->mask];
 
-		if (rnic_hw_cq_serves(hw, mthca_get(cqe, MTHCA_CQE_QPN)))
+		if (!rnic_hw_cqe_is_stale(hw, mthca_get(cqe, MTHCA_CQE_QPN)))
 			cq->ring[--to & cq->mask] = *cqe;
 	}
 	for (; from != to; from++)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 pmd_lib = static_library('rnic_pmd',
-    files('burst.c', 
+    files(
+        'burst.c',
         'device.c',
         'dump.c',
         'queues.c',

@@ -55,15 +55,6 @@ hw_cq(struct rnic_cq *cq)
 	return container_of(cq, struct rnic_hw_cq, cq);
 }
 
-bool
-rnic_hw_cq_serves(const struct rnic_hw_cq *cq, uint32_t num)
-{
-	const struct rnic_hw_dev *dev = container_of(cq->cq.dev, struct rnic_hw_dev, dev);
-
-	return rnic_qp_table_find(&dev->qp_table, num, RNIC_SIDE_SEND, cq) ||
-	       rnic_qp_table_find(&dev->qp_table, num, RNIC_SIDE_RECV, cq);
-}
-
 /* The most completions that the card's poll gives for the CQEs that are in the ring now. */
 static uint32_t
 completions_in_ring(const struct rnic_hw_cq *cq)
@@ -82,6 +73,17 @@ static void
 set_stale(struct rnic_hw_cq *cq, uint32_t stale)
 {
 	__atomic_store_n(&cq->stale, stale, __ATOMIC_RELEASE);
+}
+
+bool
+rnic_hw_cqe_is_stale(const struct rnic_hw_cq *cq, uint32_t num)
+{
+	const struct rnic_hw_dev *dev = container_of(cq->cq.dev, struct rnic_hw_dev, dev);
+	const struct rnic_qp_slot *slot = rnic_qp_table_slot(&dev->qp_table, num);
+
+	return is_stale(cq) && slot && __atomic_load_n(&slot->retired, __ATOMIC_RELAXED) &&
+	       !rnic_qp_table_find(&dev->qp_table, num, RNIC_SIDE_SEND, cq) &&
+	       !rnic_qp_table_find(&dev->qp_table, num, RNIC_SIDE_RECV, cq);
 }
 
 /* By the owner, or with `dev->lock`, which keeps the owner from making more CQEs stale. */
@@ -177,7 +179,6 @@ rnic_hw_qp_publish(struct rnic_hw_qp *qp, struct rnic_qp_table *table)
 	struct rnic_qp_slot *slot = rnic_qp_table_slot(table, qp->qp.num);
 
 	slot->qp = qp;
-	__atomic_store_n(&slot->retired, false, __ATOMIC_RELAXED);
 	for (int side = 0; side < RNIC_SIDES; side++)
 		__atomic_store_n(&slot->cq[side], qp->wq[side].cq, __ATOMIC_RELEASE);
 }

@@ -61,7 +61,7 @@ struct rnic_hw_qp {
 	TAILQ_ENTRY(rnic_hw_qp) fault_link;
 };
 
-/* Takes the CQEs that rnic_hw_cq_serves() denies out of the ring, and gives the card their room. */
+/* Takes the CQEs of destroyed QPs out of the ring, and gives the card their room. */
 typedef void rnic_purge_fn(struct rnic_hw_cq *cq);
 
 struct rnic_hw_cq {
@@ -88,7 +88,7 @@ struct rnic_qp_table {
 	struct rnic_qp_slot {
 		struct rnic_hw_cq *cq[RNIC_SIDES];
 		struct rnic_hw_qp *qp;
-		bool retired; /* its last QP was destroyed, and a late CQE means no harm */
+		bool retired; /* a QP with this number has been destroyed */
 	} * slots;
 	uint32_t first, count;
 };
@@ -127,8 +127,8 @@ rnic_qp_table_find(const struct rnic_qp_table *table, uint32_t num, enum rnic_si
 /* `card_poll` returns fewer than it was asked for only when the card's ring is empty. */
 void rnic_hw_cq_init(struct rnic_hw_cq *cq, rnic_poll_burst_fn *card_poll, rnic_purge_fn *purge,
 		     uint32_t ring_entries);
-/* Whether either queue of the QP `num` completes on `cq`. */
-bool rnic_hw_cq_serves(const struct rnic_hw_cq *cq, uint32_t num);
+/* For a poll or a purge: whether a destroyed QP can have left a CQE that names `num`. */
+bool rnic_hw_cqe_is_stale(const struct rnic_hw_cq *cq, uint32_t num);
 /* The first step of arming; the driver then arms the card. */
 void rnic_hw_cq_arm(struct rnic_hw_cq *cq);
 /* Wakes the owner if it has armed the CQ. Any thread may call it. */

@@ -409,3 +409,26 @@ destroyed_qps_leave_nothing_behind(void **state)
 	assert_null(rig_dev(rig.dev)->hw.distrust);
 	rig_close(NULL);
 }
+
+/* It may stand in place of a request's own CQE. A poll meets it first, or the purge for arming. */
+void
+a_destroyed_qp_hides_no_stray_cqe(void **state)
+{
+	for (int purged = 0; purged < 2; purged++) {
+		struct queue *stranger = &queues[1][RNIC_SIDE_RECV];
+		uint64_t cqe[RIG_MAX_CQE / 8];
+
+		rig_open(*state, CQ_DEPTH);
+		make_qp(0, rig.cq, RNIC_QP_RC);
+		make_qp(1, rig_new_cq(CQ_DEPTH), RNIC_QP_RC);
+		post_and_serve(&queues[0][RNIC_SIDE_RECV]);
+		assert_int_equal(rnic_qp_destroy(queues[0][0].qp), 0);
+		assert_true(post(stranger, true) && serve(stranger, cqe));
+		rig.model->put_cqe(rig.cq, cqe);
+		if (purged)
+			assert_int_equal(rnic_cq_arm(rig.cq, 0), 0);
+		assert_int_equal(poll_all(rig.cq), 0);
+		assert_non_null(rig_dev(rig.dev)->hw.distrust);
+		rig_close(NULL);
+	}
+}

@@ -11,6 +11,7 @@ void sound_cqes_close_nothing(void **state);
 void corrupt_cqes_complete_each_request_once(void **state);
 void a_ring_of_nonsense_completes_each_request_once(void **state);
 void destroyed_qps_leave_nothing_behind(void **state);
+void a_destroyed_qp_hides_no_stray_cqe(void **state);
 
 #define RIG_TEST(rig, test)                                       \
 	{                                                         \
@@ -20,6 +21,7 @@ void destroyed_qps_leave_nothing_behind(void **state);
 	RIG_TEST(rig, bursts_refuse_what_is_explained), RIG_TEST(rig, sound_cqes_close_nothing), \
 		RIG_TEST(rig, corrupt_cqes_complete_each_request_once),                          \
 		RIG_TEST(rig, a_ring_of_nonsense_completes_each_request_once),                   \
-		RIG_TEST(rig, destroyed_qps_leave_nothing_behind)
+		RIG_TEST(rig, destroyed_qps_leave_nothing_behind),                               \
+		RIG_TEST(rig, a_destroyed_qp_hides_no_stray_cqe)
 
 #endif
