@@ -10,6 +10,7 @@
 #include "hw/ri_ctrl.h"
 
 #define READY_WAIT_US   500000
+#define HELLO_RETRIES   3 /* Linux's FW_CMD_HELLO_RETRIES */
 #define PF_NO_ACCESS    0xeeeeeeee
 #define MIN_BUFFER_SIZE 4096
 #define MAX_BUFFER_SIZE 65536
@@ -55,16 +56,31 @@ await_master(struct cxgb4_adapter *adapter)
 	return cxgb4_check_firmware(adapter);
 }
 
+/* Firmware that is serving another function may ask to be greeted again (Linux: t4_fw_hello()). */
 static int
-greet(struct cxgb4_adapter *adapter, bool *cold)
+say_hello(struct cxgb4_adapter *adapter, uint32_t *answer)
 {
-	struct fw_hello_cmd cmd = {
+	const struct fw_hello_cmd hello = {
 		.hdr = CXGB4_CMD(fw_hello_cmd, FW_HELLO_CMD, FW_CMD_WRITE, 0),
 		.err_to_clearinit = htobe32(FW_HELLO_CMD_MBMASTER | FW_HELLO_CMD_CLEARINIT |
 					    T4_SET(FW_HELLO_CMD_MBASYNCNOT, adapter->pf)),
 	};
-	int ret = cxgb4_command(adapter, &cmd, sizeof(cmd), "talk to this function");
-	uint32_t answer = be32toh(cmd.err_to_clearinit);
+	int retries = HELLO_RETRIES, status;
+
+	do {
+		struct fw_hello_cmd cmd = hello;
+
+		status = cxgb4_try_command(adapter, &cmd, sizeof(cmd));
+		*answer = be32toh(cmd.err_to_clearinit);
+	} while ((status == EBUSY || status == ETIMEDOUT) && retries-- > 0);
+	return cxgb4_required(adapter, status, "talk to this function");
+}
+
+static int
+greet(struct cxgb4_adapter *adapter, bool *cold)
+{
+	uint32_t answer;
+	int ret = say_hello(adapter, &answer);
 
 	if (ret < 0)
 		return ret;

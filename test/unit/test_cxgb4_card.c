@@ -80,6 +80,18 @@ silent_firmware_has_its_own_message(void **state __rte_unused)
 	assert_true(card_stop(&card));
 }
 
+static void
+busy_firmware_is_greeted_four_times(void **state __rte_unused)
+{
+	struct card card;
+
+	card_start(&card, "t6 --busy 7");
+	assert_fails(card_open(&card, IP), EBUSY, "the firmware refused to talk to this function");
+	assert_int_equal(card_open(&card, IP), 0);
+	assert_true(run_session(card.dev, card.dev));
+	assert_true(card_stop(&card));
+}
+
 /* The lkey takes remote writes, so neither the rkey nor an earlier lkey may lead to it. */
 static void
 a_local_key_cannot_be_worked_out(void **state __rte_unused)
@@ -239,6 +251,7 @@ main(void)
 		cmocka_unit_test(two_cards_connect_with_each_setting),
 		cmocka_unit_test(wrong_arguments_name_their_cure),
 		cmocka_unit_test(silent_firmware_has_its_own_message),
+		cmocka_unit_test(busy_firmware_is_greeted_four_times),
 		cmocka_unit_test(a_local_key_cannot_be_worked_out),
 		cmocka_unit_test(an_idle_card_is_watched),
 		cmocka_unit_test(a_link_flap_gives_events_and_the_device_goes_on),

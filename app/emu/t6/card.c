@@ -128,11 +128,15 @@ inject(struct emu_injector *injector, enum emu_injection_kind kind)
 static bool
 read_options(struct t6 *card)
 {
-	const char *hma = emu_option(card->dev, "hma");
+	const char *hma = emu_option(card->dev, "hma"), *busy = emu_option(card->dev, "busy");
 	uint64_t mib = 0;
 
 	if (hma != NULL && (!rnic_parse_number(hma, &mib) || mib > MAX_HMA_MIB || t6_is_t5(card))) {
 		emu_error(card->dev, "--hma is for a T6, and takes 0 to %d MiB", MAX_HMA_MIB);
+		return false;
+	}
+	if (busy != NULL && !rnic_parse_number(busy, &card->busy_hellos)) {
+		emu_error(card->dev, "--busy takes a number of HELLO commands");
 		return false;
 	}
 	card->hma_mib = mib;
@@ -190,6 +194,7 @@ take_turn(void *opaque)
 static const struct emu_option options[] = {
 	LAN_OPTION,
 	{"warm", NULL, "start with the firmware already initialised"},
+	{"busy", "N", "answer the first N HELLO commands with EBUSY"},
 	{"hma", "MIB", "ask the driver for this much host memory (T6)"},
 	EMU_INJECT_OPTION,
 	{NULL, NULL, NULL},

@@ -64,6 +64,10 @@ t6_firmware_crash(struct t6 *card)
 static int
 hello(struct t6 *card, union t6_command *cmd)
 {
+	if (card->busy_hellos > 0) {
+		card->busy_hellos--;
+		return EBUSY;
+	}
 	if (card->chip.stage == T6_INITIALISED) {
 		bool keep =
 			card->warm || !GET32(FW_HELLO_CMD_CLEARINIT, cmd->hello.err_to_clearinit);

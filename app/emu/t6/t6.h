@@ -141,6 +141,7 @@ struct t6 {
 	unsigned int version; /* CHELSIO_T5 or CHELSIO_T6 */
 	bool warm;
 	uint32_t hma_mib;
+	uint64_t busy_hellos; /* that are still to be refused */
 	bool cable_out;
 	uint32_t connections_made;
 	uint8_t vpd[T6_VPD_SIZE];
