@@ -9,7 +9,6 @@
 #define MAX_DEPTH      32768U /* every slot costs memory, however much a software device allows */
 #define MAX_READ_DEPTH 128U   /* librdmacm carries a depth in 8 bits, and 255 is special */
 #define MOST_INLINE    512U
-#define LEAST_INLINE   16U
 #define MAX_MESSAGE    (1U << 31)
 
 /* What rdma_cm's header leaves of a connection request. */
@@ -69,6 +68,21 @@ can_create(struct ibv_pd *pd, struct ibv_cq *cq, enum ibv_qp_type type, uint32_t
 	return qp != NULL;
 }
 
+/* By bisection, since few limits are powers of two: 48 on an X722, 101 on an E810, 280 on a T6. */
+static uint32_t
+find_max_inline(struct ibv_pd *pd, struct ibv_cq *cq)
+{
+	uint32_t taken = 0, refused = MOST_INLINE + 1;
+
+	for (uint32_t bytes = MOST_INLINE; bytes != taken; bytes = (taken + refused) / 2) {
+		if (can_create(pd, cq, IBV_QPT_RC, bytes))
+			taken = bytes;
+		else
+			refused = bytes;
+	}
+	return taken;
+}
+
 static int
 try_type(struct rnic_dev *dev, struct ibv_pd *pd, struct ibv_cq *cq, enum ibv_qp_type type,
 	 enum rnic_cap cap)
@@ -84,13 +98,9 @@ try_type(struct rnic_dev *dev, struct ibv_pd *pd, struct ibv_cq *cq, enum ibv_qp
 static int
 try_qps(struct rnic_dev *dev, struct ibv_pd *pd, struct ibv_cq *cq)
 {
-	struct rnic_dev_info *info = &dev->info;
-
 	if (!can_create(pd, cq, IBV_QPT_RC, 0))
 		return verbs_fail(dev, errno, "make an RC QP");
-	for (uint32_t bytes = MOST_INLINE; bytes >= LEAST_INLINE && !info->max_inline; bytes /= 2)
-		if (can_create(pd, cq, IBV_QPT_RC, bytes))
-			info->max_inline = bytes;
+	dev->info.max_inline = find_max_inline(pd, cq);
 	if (verbs_is_iwarp(dev))
 		return 0;
 	return try_type(dev, pd, cq, IBV_QPT_UC, RNIC_CAP_UC)

@@ -96,6 +96,10 @@ endif
 if is_variable('preload_dep')
     unit_tests += {'verbs': [preload_dep, declare_dependency(sources: files('verbs_pair.c'))]}
 endif
+if 'ibverbs' in drivers and is_variable('preload_dep')
+    wrap_create_qp = declare_dependency(link_args: '-Wl,--wrap=ibv_create_qp')
+    unit_tests += {'ibverbs_limits': [preload_dep, wrap_create_qp]}
+endif
 
 add_test_setup('tap', exe_wrapper: find_program('tap'), is_default: true)
 # For "meson test --setup plain --gdb", or --wrapper.
