@@ -88,9 +88,11 @@ int
 main(int argc, char **argv)
 {
 	static struct model t6 = {"t6", "ip=192.0.2.1/24", "work_requests"},
+			    x722 = {"x722", "ip=192.0.2.1/24", "commands"},
 			    infinihost = {"infinihost", "reset=pci", "commands"};
 	const struct CMUnitTest tests[] = {
 		{t6.name, costs_grow_with_the_objects, .initial_state = &t6},
+		{x722.name, costs_grow_with_the_objects, .initial_state = &x722},
 		{infinihost.name, costs_grow_with_the_objects, .initial_state = &infinihost},
 	};
 
