@@ -198,18 +198,22 @@ static inline bool
 complete(struct eng_qp *qp, const struct eng_tag *tag, uint8_t status, uint8_t fault)
 {
 	struct eng_cq *cq = qp->conf.send_cq;
+	struct rnic_wc for_ring, *wc;
 
 	if (unlikely(!eng_cq_has_room(cq))) {
 		eng_wait_join(&qp->send_room, &cq->waiters);
 		return false;
 	}
-	eng_cq_push(cq, qp,
-		    &(struct rnic_wc){.id = tag->id,
-				      .qp_num = qp->conf.num,
-				      .status = status,
-				      .opcode = tag->opcode,
-				      .length = status ? 0 : tag->length,
-				      .vendor_error = fault});
+	/* It is built in place: a copy would stall on the members that were just stored. */
+	wc = likely(cq->direct != cq->direct_end) ? cq->direct++ : &for_ring;
+	*wc = (struct rnic_wc){.id = tag->id,
+			       .qp_num = qp->conf.num,
+			       .status = status,
+			       .opcode = tag->opcode,
+			       .length = status ? 0 : tag->length,
+			       .vendor_error = fault};
+	if (wc == &for_ring)
+		eng_cq_push_ring(cq, qp, wc);
 	return true;
 }
 

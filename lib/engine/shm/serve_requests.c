@@ -120,9 +120,17 @@ take_run(struct shm_rx *rx, uint64_t header, uint32_t most, uint32_t *moved, con
 	shm_prefetch_batch(&end, position, header);
 	while ((!count || (uint32_t)header == form) && place(rx, &run, request, recv, job)) {
 		if (job & COMPLETES) {
-			*wc = run.wc;
-			wc->id = recv++->id;
-			wc++->imm = run.wc.flags & RNIC_WC_IMM ? SHM_LOAD(request->imm) : 0;
+			/* By members: a copy of `run.wc` would stall on the stores that made it. */
+			*wc++ = (struct rnic_wc){
+				.id = recv++->id,
+				.qp_num = run.wc.qp_num,
+				.opcode = run.wc.opcode,
+				.flags = run.wc.flags,
+				.length = run.wc.length,
+				.imm = run.wc.flags & RNIC_WC_IMM ? SHM_LOAD(request->imm) : 0,
+				.src_qp_num = run.wc.src_qp_num,
+				.src_lid = run.wc.src_lid,
+			};
 		}
 		last = header;
 		position += size;
