@@ -41,10 +41,22 @@ streaming_won(const struct shm_trial *trial)
 	return (uint64_t)trial->ns[1] * trial->bytes[0] < (uint64_t)trial->ns[0] * trial->bytes[1];
 }
 
+static enum lap
+lap_of(const struct shm_end *end)
+{
+	return end->position / SHM_LARGE_RING % LAPS_PER_TRIAL;
+}
+
+bool
+shm_fill_may_stream(const struct shm_end *end)
+{
+	return lap_of(end) < TRIAL_LAPS || streaming_won(&end->trial);
+}
+
 void
 shm_fill(struct shm_end *end, void *to, const void *from, uint32_t length)
 {
-	enum lap lap = end->position / SHM_LARGE_RING % LAPS_PER_TRIAL;
+	enum lap lap = lap_of(end);
 	struct shm_trial *trial = &end->trial;
 	bool streams = lap >= STREAMED_WARM_UP;
 	uint64_t start;

@@ -243,6 +243,8 @@ bool shm_tx_poll(struct shm_tx *tx);
 
 /* fill.c */
 
+/* False if shm_fill() would now be a plain copy. */
+bool shm_fill_may_stream(const struct shm_end *end);
 /* Copies more than SHM_MAX_SHORT bytes into the record at the end's position. */
 void shm_fill(struct shm_end *end, void *to, const void *from, uint32_t length);
 

@@ -157,6 +157,18 @@ send_reference(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total, stru
 	return advance(tx, shm_request_size(tx->end.position, size), reference.length, total);
 }
 
+/* Past the caches, a line that two buffers share would cost as much as all of a short buffer. */
+static __rte_noinline enum eng_fault
+fill_from_list(struct shm_tx *tx, const struct rnic_wr *wr, void *payload, uint32_t length)
+{
+	uint8_t gathered[SHM_LARGE_PAYLOAD] __rte_cache_aligned;
+	enum eng_fault fault = eng_sq_gather(tx->end.conn->qp, wr, tx->offset, gathered, length);
+
+	if (!fault)
+		shm_fill(&tx->end, payload, gathered, length);
+	return fault;
+}
+
 static enum shm_step
 send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 {
@@ -166,12 +178,13 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 			qp->conf.type != RNIC_QP_UD;
 	enum shm_step step;
 	const void *bytes = shm_long_piece(wr, tx->offset, length);
+	const bool may_stream = length > SHM_MAX_SHORT && (bytes || shm_fill_may_stream(&tx->end));
 	enum eng_fault fault = ENG_FAULT_NONE;
 	void *payload;
 
 	if (!reserve(tx, length, !is_short))
 		return SHM_STEP_BLOCKED;
-	if (!bytes)
+	if (!may_stream)
 		shm_claim_ahead(tx, length + SHM_MAX_OVERHEAD);
 	if (is_short) {
 		size = shm_short_size(length);
@@ -182,6 +195,8 @@ send_copy(struct shm_tx *tx, const struct rnic_wr *wr, uint32_t total)
 	}
 	if (bytes)
 		shm_fill(&tx->end, payload, bytes, length);
+	else if (may_stream)
+		fault = fill_from_list(tx, wr, payload, length);
 	else
 		fault = eng_sq_gather(qp, wr, tx->offset, payload, length);
 	if (fault) {
