@@ -51,7 +51,10 @@ progress(struct soft_cq *base)
 static uint16_t
 poll_burst(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n)
 {
-	return soft_poll(cq, wc, n, progress);
+	n = soft_poll(cq, wc, n, progress);
+	if (n == 0)
+		soft_make_way(soft_dev(cq->dev));
+	return n;
 }
 
 static int
@@ -246,6 +249,7 @@ const struct soft_link soft_iwarp_link = {
 	.ops.connect = iwarp_connect,
 	.ops.accept = iwarp_accept,
 	.ops.reject = iwarp_reject,
+	.stays_awake = true,
 	.probe = probe,
 	.close = close_link,
 	.cq_init = cq_init,

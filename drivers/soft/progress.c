@@ -9,8 +9,12 @@
  * The tick runs only while some CQ is watched, so an idle device sleeps. It is shorter for a while
  * after the control thread has done work that left no completion: an owner who spins on memory for
  * a WRITE, between its own requests, would otherwise wait for it each time.
+ *
+ * On a link that asks for it, the control thread also stays awake for a moment after such work. It
+ * does so by way of its loop, which lets go of every lock in each turn.
  */
 
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -72,12 +76,41 @@ prepare_to_sleep(struct soft_dev *dev, struct soft_cq *cq)
 	return true;
 }
 
+/* Held. Whether to look again at once, for a peer's next WRITE, READ or atomic. */
+static bool
+stays_awake(struct soft_dev *dev, struct soft_cq *cq, bool worked)
+{
+	uint64_t now = rnic_now_ns();
+	bool has_completions = cq->eng.head != cq->eng.tail;
+
+	if (cq->awake_until) {
+		if (!worked && now < cq->awake_until)
+			return true;
+		soft_linger_ended(&cq->awake, worked && !has_completions);
+		cq->awake_until = 0;
+	}
+	if (!worked || has_completions || !soft_linger_is_due(&cq->awake))
+		return false;
+	cq->awake_until = now + SOFT_LINGER_NS;
+	__atomic_store_n(&dev->awake_cpu, sched_getcpu(), __ATOMIC_RELAXED);
+	__atomic_store_n(&dev->awake_until, now + TICK_NS, __ATOMIC_RELAXED);
+	return true;
+}
+
+void
+soft_make_way(struct soft_dev *dev)
+{
+	if (rnic_now_ns() < __atomic_load_n(&dev->awake_until, __ATOMIC_RELAXED) &&
+	    sched_getcpu() == __atomic_load_n(&dev->awake_cpu, __ATOMIC_RELAXED))
+		sched_yield();
+}
+
 /* Held. */
 static void
 serve_held(struct soft_dev *dev, struct soft_cq *cq)
 {
 	uint64_t next;
-	bool busy = true;
+	bool busy = true, worked = false;
 
 	for (int round = 0; busy && round < SERVE_ROUNDS; round++) {
 		eng_worker_tick(&cq->worker, rnic_now_ns());
@@ -85,9 +118,12 @@ serve_held(struct soft_dev *dev, struct soft_cq *cq)
 		if (busy && cq->eng.head == cq->eng.tail)
 			dev->quick_until = cq->worker.now + QUICK_FOR_NS;
 		busy |= eng_worker_run(&cq->worker);
+		worked |= busy;
 		if (__atomic_load_n(&dev->gates.waiting, __ATOMIC_RELAXED))
 			break;
 	}
+	if (dev->link->stays_awake)
+		busy |= stays_awake(dev, cq, worked);
 	next = busy || !prepare_to_sleep(dev, cq) ? 0 : rnic_timers_next(&cq->worker.timers);
 	if (next == RNIC_NEVER)
 		rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);
@@ -236,6 +272,9 @@ soft_take_back(struct soft_cq *cq)
 	const struct soft_dev *dev = soft_dev(cq->cq.dev);
 
 	__atomic_store_n(&cq->adopted, false, __ATOMIC_RELAXED);
+	if (cq->awake_until)
+		soft_linger_ended(&cq->awake, false);
+	cq->awake_until = 0;
 	if (dev->link->resume)
 		dev->link->resume(cq);
 	if (!__atomic_load_n(&cq->is_watched, __ATOMIC_RELAXED))

@@ -44,6 +44,8 @@ struct soft_dev {
 	struct soft_cq *kicked; /* a stack that any thread pushes on */
 	struct rnic_timer tick;
 	uint64_t quick_until; /* the tick is short until then */
+	uint64_t awake_until; /* the control thread wants `awake_cpu` until then */
+	int awake_cpu;
 	LIST_HEAD(, soft_cq) watched;
 	uint64_t adoptions;
 };
@@ -72,7 +74,8 @@ struct soft_cq {
 	LIST_HEAD(, soft_pair) homes, aways;
 	uint32_t qp_count;
 	bool about_to_sleep, is_kicked, is_watched;
-	struct soft_linger linger;
+	struct soft_linger linger, awake; /* the owner's, and the control thread's */
+	uint64_t awake_until;             /* or 0 */
 	struct soft_cq *next_kicked;
 	LIST_ENTRY(soft_cq) watched;
 	struct rnic_timer resume;
@@ -93,6 +96,8 @@ struct soft_link {
 	 * `listen` on. The core sets the rest.
 	 */
 	struct rnic_dev_ops ops;
+	/* The control thread lingers after one-sided work. Empty polls call soft_make_way(). */
+	bool stays_awake;
 
 	/* Completes `dev.info`: the core has set the limits, and the caps of CQs and SRQs. */
 	int (*probe)(struct soft_dev *dev, const struct rnic_devargs *args);
@@ -173,6 +178,9 @@ soft_qp_of(struct eng_qp *qp)
  */
 void soft_hold(struct soft_cq *cq);
 void soft_release(struct soft_cq *cq);
+
+/* Not entered. Yields the CPU, if the control thread is serving a peer on the same one. */
+void soft_make_way(struct soft_dev *dev);
 
 /* Any thread, in any state. If the CQ is adopted, the control thread serves it soon. */
 void soft_cq_kick(struct soft_cq *cq);

@@ -200,6 +200,7 @@ static void
 an_idle_device_stops_waking(void **state)
 {
 	uint64_t deadline = rnic_deadline_ms(PATIENCE_MS);
+	clock_t used;
 	long before;
 
 	(void)state;
@@ -207,12 +208,18 @@ an_idle_device_stops_waking(void **state)
 	send_word(a.qp, b.qp);
 	expect_success(b.cq);
 	expect_success(a.cq);
-	/* Until this thread's own sleep is the only one. */
+	/* The control thread serves these, and may linger for more. */
+	for (int i = 0; i < 100; i++) {
+		post_read(a.qp, 1);
+		expect_success(a.cq);
+	}
+	/* Until this thread's own sleep is the only one, and no thread spins. */
 	do {
 		assert_true(rnic_now_ns() < deadline);
 		before = context_switches();
+		used = clock();
 		poll(NULL, 0, 50);
-	} while (context_switches() - before > 1);
+	} while (context_switches() - before > 1 || clock() - used > CLOCKS_PER_SEC / 200);
 }
 
 static void
