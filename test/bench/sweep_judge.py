@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from common import CannotRun, Table, show
-from soft_rows import NOISE, Comparison, Row
+from soft_rows import Comparison, Row
 
 # One round that clears its target by this much is believed.
 CLEAR = 1.15
@@ -91,7 +91,6 @@ def measure_all(cases: Sequence[Case], seconds: float, report: Callable[[str], N
 def ranking(title: str, cases: Sequence[Case]) -> Table:
     """A line for each case, with its worst comparison. The worst case comes first."""
     table = Table(title, ["row", "unit", "rnic", "other", "against", "rounds"])
-    level = 0
     for case in sorted((case for case in cases if case.is_measured or case.failure),
                        key=lambda case: case.margin):
         if case.failure:
@@ -101,9 +100,6 @@ def ranking(title: str, cases: Sequence[Case]) -> Table:
         found = worst.finding()
         table.add([case.name, worst.row.unit, found.ours, found.peer, found.peer_name,
                    len(worst.ours)], found.result, worst.row.target, "x" if worst.row.peers else "")
-        level += any(is_level(each) for each in case.comparisons)
-    if level:
-        table.notes.append(f"Behind the peer, but within the noise of {1 - NOISE:.0%}: {level}")
     left = sum(not case.is_measured and not case.failure for case in cases)
     doubtful = sum(case.is_measured and bool(case.unsettled()) for case in cases)
     if doubtful:
@@ -111,9 +107,3 @@ def ranking(title: str, cases: Sequence[Case]) -> Table:
     if left:
         table.require(False, f"every row was measured ({left} were not)")
     return table
-
-
-def is_level(comparison: Comparison) -> bool:
-    """Whether it passes only because its target allows for noise."""
-    target = comparison.row.target
-    return bool(target and target.margin(1) == 1 / NOISE and 1 <= margin(comparison) < 1 / NOISE)

@@ -5,7 +5,7 @@ import math
 
 from common import at_least, at_most
 from soft_probes import UCX_SHM, UCX_SHM_NO_CMA, UCX_TCP, perf, perftest, ucx
-from soft_rows import BANDWIDTH, KIB, MIB, NOISE, RATE, Probe, Row
+from soft_rows import BANDWIDTH, KIB, MIB, RATE, Probe, Row
 from sweep_points import BYTES_UNDER_WAY, MAX_INLINE, STEP, Point, neighbours
 
 SECONDS = 0.06
@@ -124,7 +124,7 @@ def checks(point: Point) -> list[Row]:
         return Row(point.name, unit, timed(point, point.depth, unit), others,
                    at_most(1 / share) if unit == "ns" else at_least(share), unit == "ns")
 
-    rows = [row(peers(point, unit), NOISE)] if has_peer(point) else []
+    rows = [row(peers(point, unit), 1)] if has_peer(point) else []
     if around:
         rows.append(row({"neighbours" if rows else "neighbours only": between_neighbours}, CLIFF))
     return rows or [Row(point.name, unit, timed(point, point.depth, unit), {}, None)]

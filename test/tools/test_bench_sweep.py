@@ -128,7 +128,6 @@ def test_the_worst_rows_come_first_and_a_failure_stops_no_other():
         ("cliff", "neighbours", 3), ("level", "peer", 3), ("fast", "peer", 1)]
     assert (table.met, table.missed) == (2, 4)
     assert "hangs: it did not end" in table.notes
-    assert "Behind the peer, but within the noise of 10%: 1" in table.notes
 
 
 def test_rows_that_time_leaves_out_are_a_miss():
