@@ -53,7 +53,7 @@ poll_burst(struct rnic_cq *cq, struct rnic_wc *wc, uint16_t n)
 {
 	n = soft_poll(cq, wc, n, progress);
 	if (n == 0)
-		soft_make_way(soft_dev(cq->dev));
+		soft_make_way(soft_cq(cq));
 	return n;
 }
 

@@ -6,12 +6,13 @@
  *            <---------------------------------------------------
  *                          the owner's next burst
  *
- * The tick runs only while some CQ is watched, so an idle device sleeps. It is shorter for a while
- * after the control thread has done work that left no completion: an owner who spins on memory for
- * a WRITE, between its own requests, would otherwise wait for it each time.
+ * The tick runs only while some CQ is watched, so an idle device sleeps. It is shorter for a CQ
+ * where the control thread has just done work that left no completion: an owner who spins on memory
+ * for a WRITE, between its own requests, would otherwise wait for it each time.
  *
  * On a link that asks for it, the control thread also stays awake for a moment after such work. It
- * does so by way of its loop, which lets go of every lock in each turn.
+ * does so by way of its loop, which lets go of every lock in each turn. And until the owner next
+ * polls in vain, the peer's next request makes it adopt the CQ at once, with no need of a tick.
  */
 
 #include <sched.h>
@@ -76,32 +77,41 @@ prepare_to_sleep(struct soft_dev *dev, struct soft_cq *cq)
 	return true;
 }
 
-/* Held. Whether to look again at once, for a peer's next WRITE, READ or atomic. */
-static bool
-stays_awake(struct soft_dev *dev, struct soft_cq *cq, bool worked)
+/* Held. The control thread has served a peer's WRITE, READ or atomic, and more may follow. */
+static void
+expect_more(struct soft_dev *dev, struct soft_cq *cq)
 {
 	uint64_t now = rnic_now_ns();
-	bool has_completions = cq->eng.head != cq->eng.tail;
+
+	dev->quick_until = cq->expects_until = now + QUICK_FOR_NS;
+	__atomic_store_n(&cq->polled_in_vain, false, __ATOMIC_RELAXED);
+	__atomic_store_n(&dev->serving_cpu, sched_getcpu(), __ATOMIC_RELAXED);
+	__atomic_store_n(&dev->serving_until, now + TICK_NS, __ATOMIC_RELAXED);
+}
+
+/* Held. Whether to look again at once. */
+static bool
+stays_awake(struct soft_cq *cq, bool served)
+{
+	uint64_t now = rnic_now_ns();
 
 	if (cq->awake_until) {
-		if (!worked && now < cq->awake_until)
+		if (!served && now < cq->awake_until && cq->eng.head == cq->eng.tail)
 			return true;
-		soft_linger_ended(&cq->awake, worked && !has_completions);
-		cq->awake_until = 0;
+		soft_linger_ended(&cq->awake, served);
 	}
-	if (!worked || has_completions || !soft_linger_is_due(&cq->awake))
-		return false;
-	cq->awake_until = now + SOFT_LINGER_NS;
-	__atomic_store_n(&dev->awake_cpu, sched_getcpu(), __ATOMIC_RELAXED);
-	__atomic_store_n(&dev->awake_until, now + TICK_NS, __ATOMIC_RELAXED);
-	return true;
+	cq->awake_until = served && soft_linger_is_due(&cq->awake) ? now + SOFT_LINGER_NS : 0;
+	return cq->awake_until;
 }
 
 void
-soft_make_way(struct soft_dev *dev)
+soft_make_way(struct soft_cq *cq)
 {
-	if (rnic_now_ns() < __atomic_load_n(&dev->awake_until, __ATOMIC_RELAXED) &&
-	    sched_getcpu() == __atomic_load_n(&dev->awake_cpu, __ATOMIC_RELAXED))
+	const struct soft_dev *dev = soft_dev(cq->cq.dev);
+
+	__atomic_store_n(&cq->polled_in_vain, true, __ATOMIC_RELAXED);
+	if (rnic_now_ns() < __atomic_load_n(&dev->serving_until, __ATOMIC_RELAXED) &&
+	    sched_getcpu() == __atomic_load_n(&dev->serving_cpu, __ATOMIC_RELAXED))
 		sched_yield();
 }
 
@@ -110,20 +120,23 @@ static void
 serve_held(struct soft_dev *dev, struct soft_cq *cq)
 {
 	uint64_t next;
-	bool busy = true, worked = false;
+	bool busy = true, served = false;
 
 	for (int round = 0; busy && round < SERVE_ROUNDS; round++) {
+		bool came;
+
 		eng_worker_tick(&cq->worker, rnic_now_ns());
-		busy = dev->link->progress(cq);
-		if (busy && cq->eng.head == cq->eng.tail)
-			dev->quick_until = cq->worker.now + QUICK_FOR_NS;
-		busy |= eng_worker_run(&cq->worker);
-		worked |= busy;
+		came = dev->link->progress(cq);
+		busy = eng_worker_run(&cq->worker) || came;
+		if (came && cq->eng.head == cq->eng.tail) {
+			expect_more(dev, cq);
+			served = true;
+		}
 		if (__atomic_load_n(&dev->gates.waiting, __ATOMIC_RELAXED))
 			break;
 	}
 	if (dev->link->stays_awake)
-		busy |= stays_awake(dev, cq, worked);
+		busy |= stays_awake(cq, served);
 	next = busy || !prepare_to_sleep(dev, cq) ? 0 : rnic_timers_next(&cq->worker.timers);
 	if (next == RNIC_NEVER)
 		rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);
@@ -142,18 +155,6 @@ serve(struct soft_cq *cq)
 	if (cq->adopted)
 		serve_held(dev, cq);
 	soft_gates_release(&dev->gates);
-}
-
-static void
-wakeup_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
-{
-	serve(container_of(watch, struct soft_cq, wakeup));
-}
-
-static void
-resume_expired(struct rnic_timer *timer)
-{
-	serve(container_of(timer, struct soft_cq, resume));
 }
 
 static void
@@ -206,6 +207,53 @@ needs_cover(const struct soft_dev *dev, struct soft_cq *cq)
 	return false;
 }
 
+/* Held. */
+static void
+adopt(struct soft_dev *dev, struct soft_cq *cq)
+{
+	if (cq->adopted || !needs_cover(dev, cq))
+		return;
+	__atomic_store_n(&cq->adopted, true, __ATOMIC_RELAXED);
+	dev->adoptions++;
+	serve_held(dev, cq);
+}
+
+/* The CQ has work, or the control thread meant to look at it now. */
+static void
+attend(struct soft_cq *cq)
+{
+	struct soft_dev *dev = soft_dev(cq->cq.dev);
+
+	if (is_adopted(cq) || !dev->link->stays_awake || rnic_now_ns() >= cq->expects_until) {
+		serve(cq);
+	} else if (__atomic_load_n(&cq->polled_in_vain, __ATOMIC_RELAXED)) {
+		/* The owner may well take it. */
+		dev->quick_until = cq->expects_until;
+		schedule_tick(dev);
+	} else {
+		/* It stays watched, so the owner's next burst need not wake us. */
+		soft_hold(cq);
+		if (cq->adopted)
+			serve_held(dev, cq);
+		else
+			adopt(dev, cq);
+		soft_gates_release(&dev->gates);
+		dev->quick_until = 0;
+	}
+}
+
+static void
+wakeup_ready(struct rnic_watch *watch, uint32_t events __rte_unused)
+{
+	attend(container_of(watch, struct soft_cq, wakeup));
+}
+
+static void
+resume_expired(struct rnic_timer *timer)
+{
+	attend(container_of(timer, struct soft_cq, resume));
+}
+
 static void
 check_owner(struct soft_dev *dev, struct soft_cq *cq)
 {
@@ -216,11 +264,7 @@ check_owner(struct soft_dev *dev, struct soft_cq *cq)
 		return;
 	soft_hold(cq);
 	unwatch(cq);
-	if (!cq->adopted && needs_cover(dev, cq)) {
-		__atomic_store_n(&cq->adopted, true, __ATOMIC_RELAXED);
-		dev->adoptions++;
-		serve_held(dev, cq);
-	}
+	adopt(dev, cq);
 	soft_gates_release(&dev->gates);
 }
 
@@ -228,10 +272,15 @@ static void
 tick(struct rnic_timer *timer)
 {
 	struct soft_dev *dev = container_of(timer, struct soft_dev, tick);
+	uint64_t now = rnic_now_ns();
+	bool for_all = now >= dev->full_tick_at;
 
+	if (for_all)
+		dev->full_tick_at = now + TICK_NS;
 	for (struct soft_cq *cq = LIST_FIRST(&dev->watched), *next; cq; cq = next) {
 		next = LIST_NEXT(cq, watched);
-		check_owner(dev, cq);
+		if (for_all || now < cq->expects_until)
+			check_owner(dev, cq);
 	}
 	if (!LIST_EMPTY(&dev->watched))
 		schedule_tick(dev);

@@ -43,9 +43,10 @@ struct soft_dev {
 	struct rnic_watch kick;
 	struct soft_cq *kicked; /* a stack that any thread pushes on */
 	struct rnic_timer tick;
-	uint64_t quick_until; /* the tick is short until then */
-	uint64_t awake_until; /* the control thread wants `awake_cpu` until then */
-	int awake_cpu;
+	uint64_t quick_until;   /* the tick is short until then */
+	uint64_t full_tick_at;  /* short ticks before then pass over most CQs */
+	uint64_t serving_until; /* the control thread wants `serving_cpu` until then */
+	int serving_cpu;
 	LIST_HEAD(, soft_cq) watched;
 	uint64_t adoptions;
 };
@@ -76,6 +77,8 @@ struct soft_cq {
 	bool about_to_sleep, is_kicked, is_watched;
 	struct soft_linger linger, awake; /* the owner's, and the control thread's */
 	uint64_t awake_until;             /* or 0 */
+	uint64_t expects_until;           /* more one-sided work */
+	bool polled_in_vain;              /* since the control thread served some */
 	struct soft_cq *next_kicked;
 	LIST_ENTRY(soft_cq) watched;
 	struct rnic_timer resume;
@@ -180,7 +183,7 @@ void soft_hold(struct soft_cq *cq);
 void soft_release(struct soft_cq *cq);
 
 /* Not entered. Yields the CPU, if the control thread is serving a peer on the same one. */
-void soft_make_way(struct soft_dev *dev);
+void soft_make_way(struct soft_cq *cq);
 
 /* Any thread, in any state. If the CQ is adopted, the control thread serves it soon. */
 void soft_cq_kick(struct soft_cq *cq);
