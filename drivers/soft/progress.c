@@ -24,6 +24,8 @@
 #define TICK_NS       RNIC_NS_PER_MS
 #define QUICK_TICK_NS (20 * RNIC_NS_PER_US)
 #define QUICK_FOR_NS  (2 * TICK_NS)
+/* Far longer than a turn of the loop. */
+#define PREEMPTED_NS (10 * RNIC_NS_PER_US)
 /* The control thread holds `dev->lock` while it serves, so it looks up this often. */
 #define SERVE_ROUNDS 8
 
@@ -89,16 +91,20 @@ expect_more(struct soft_dev *dev, struct soft_cq *cq)
 	__atomic_store_n(&dev->serving_until, now + TICK_NS, __ATOMIC_RELAXED);
 }
 
-/* Held. Whether to look again at once. */
+/* Held. Whether to look again at once, after a look that began at `began`. */
 static bool
-stays_awake(struct soft_cq *cq, bool served)
+stays_awake(struct soft_cq *cq, bool served, uint64_t began)
 {
 	uint64_t now = rnic_now_ns();
+	/* Then another thread needs this CPU, and it may be the peer. */
+	bool was_preempted = began - cq->looked_at > PREEMPTED_NS;
 
+	cq->looked_at = now;
 	if (cq->awake_until) {
-		if (!served && now < cq->awake_until && cq->eng.head == cq->eng.tail)
+		if (!served && !was_preempted && now < cq->awake_until &&
+		    cq->eng.head == cq->eng.tail)
 			return true;
-		soft_linger_ended(&cq->awake, served);
+		soft_linger_ended(&cq->awake, served && !was_preempted);
 	}
 	cq->awake_until = served && soft_linger_is_due(&cq->awake) ? now + SOFT_LINGER_NS : 0;
 	return cq->awake_until;
@@ -119,7 +125,7 @@ soft_make_way(struct soft_cq *cq)
 static void
 serve_held(struct soft_dev *dev, struct soft_cq *cq)
 {
-	uint64_t next;
+	uint64_t next, began = rnic_now_ns();
 	bool busy = true, served = false;
 
 	for (int round = 0; busy && round < SERVE_ROUNDS; round++) {
@@ -136,7 +142,7 @@ serve_held(struct soft_dev *dev, struct soft_cq *cq)
 			break;
 	}
 	if (dev->link->stays_awake)
-		busy |= stays_awake(cq, served);
+		busy |= stays_awake(cq, served, began);
 	next = busy || !prepare_to_sleep(dev, cq) ? 0 : rnic_timers_next(&cq->worker.timers);
 	if (next == RNIC_NEVER)
 		rnic_loop_cancel_timer(dev->dev.loop, &cq->resume);

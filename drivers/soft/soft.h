@@ -77,6 +77,7 @@ struct soft_cq {
 	bool about_to_sleep, is_kicked, is_watched;
 	struct soft_linger linger, awake; /* the owner's, and the control thread's */
 	uint64_t awake_until;             /* or 0 */
+	uint64_t looked_at;               /* by the control thread */
 	uint64_t expects_until;           /* more one-sided work */
 	bool polled_in_vain;              /* since the control thread served some */
 	struct soft_cq *next_kicked;
