@@ -53,7 +53,7 @@ withdraw_unread(struct rnic_listener *listener)
 	if (request)
 		rnic_event_withdraw(listener->dev, &request->event);
 	pthread_mutex_unlock(&listener->dev->events.lock);
-	return request;
+	return request; /* NOLINT(clang-analyzer-unix.Malloc): withdrawing unlinks it */
 }
 
 void

@@ -74,7 +74,8 @@ class Series:
         with ExitStack() as stack:
             peer = self.meet(stack)
             self.serve(peer)
-            return rest([self.survivor, peer], early)[0]
+            reports = rest([self.survivor, peer], early)
+        return reports[0]
 
     def swap_roles(self) -> None:
         """The node that made the link dies, and its peer closes in order."""

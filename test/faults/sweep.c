@@ -146,6 +146,7 @@ try_fault(unsigned int nth)
 	return false;
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler): the process is lost, and this is its last word */
 static void
 die(int number)
 {
@@ -157,6 +158,7 @@ die(int number)
 	signal(number, SIG_DFL);
 	raise(number);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 /* The runs before the recording make what a process makes only once. */
 static size_t

@@ -38,6 +38,6 @@ bool site_breaks_link(const struct fault_site *site);
  * and messages to a card are sampled. With RNIC_FAULTS=all in the environment every call fails in
  * turn, and every run is whole.
  */
-void sweep(const struct plan *plan, bool (*wanted)(const struct fault_site *site), bool is_slow);
+void sweep(const struct plan *given, bool (*wanted)(const struct fault_site *site), bool is_slow);
 
 #endif

@@ -29,7 +29,7 @@ struct model_program {
 };
 
 /* NULL, or what goes wrong in some execution. `without` is bits of enum model_barrier. */
-const char *model_check(const struct model_program *program, unsigned int without,
+const char *model_check(const struct model_program *given, unsigned int without,
 			unsigned long *executions);
 
 /* For the threads. `order` is an __ATOMIC_* value. */

@@ -244,22 +244,29 @@ threads_may_share_a_qp_and_a_cq(void **state __attribute__((unused)))
 	pair_close(crowd.pair);
 }
 
-static void *
-post_until_cancelled(void *arg)
+/*
+ * The SEND wakes the channel from inside the library, where write() could be cancelled. This has a
+ * frame of its own because ASan does not clear the guards of a frame that is cancelled.
+ */
+static __attribute__((noinline)) void
+post_and_wake(struct crowd *crowd)
 {
-	struct crowd *crowd = arg;
 	struct end *ends = crowd->pair->end;
 	struct ibv_wc wc;
 
-	/* Each SEND wakes the channel from inside the library, where write() could be cancelled. */
-	for (;; pthread_testcancel()) {
-		ibv_req_notify_cq(ends[1].cq, false);
-		end_recv(&ends[1], 0);
-		end_send(&ends[0], 0, IBV_SEND_SIGNALED);
-		ibv_poll_cq(ends[0].cq, 1, &wc);
-		if (ibv_poll_cq(ends[1].cq, 1, &wc) == 1)
-			__atomic_fetch_add(&crowd->completed, 1, __ATOMIC_RELAXED);
-	}
+	ibv_req_notify_cq(ends[1].cq, false);
+	end_recv(&ends[1], 0);
+	end_send(&ends[0], 0, IBV_SEND_SIGNALED);
+	ibv_poll_cq(ends[0].cq, 1, &wc);
+	if (ibv_poll_cq(ends[1].cq, 1, &wc) == 1)
+		__atomic_fetch_add(&crowd->completed, 1, __ATOMIC_RELAXED);
+}
+
+static void *
+post_until_cancelled(void *crowd)
+{
+	for (;; pthread_testcancel())
+		post_and_wake(crowd);
 	return NULL;
 }
 

@@ -111,8 +111,8 @@ void cost_destroy_qps(unsigned int count);
 /* Zeroed and page-aligned, and never freed. */
 void *cost_pages(size_t size);
 void cost_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
-/* Makes libibverbs find `card` and nothing else, and makes `cost_vendor_pd` on it. */
-void cost_open_vendor(const struct cost_card *card);
+/* Makes libibverbs find `chosen` and no other card, and makes `cost_vendor_pd` on it. */
+void cost_open_vendor(const struct cost_card *chosen);
 extern struct ibv_pd *cost_vendor_pd;
 
 #endif

@@ -96,6 +96,8 @@ main(int argc, char **argv)
 	/* One past each limit. */
 	most_sges = limits->max_sge + 1;
 	most_bytes = limits->max_inline + 1;
+	if (most_sges == 0 || most_bytes == UINT32_MAX)
+		return 1;
 	for (uint32_t sges = 1; sges <= most_sges; sges++) {
 		for (uint32_t bytes = 0; bytes <= most_bytes; bytes++)
 			compare((struct ibv_qp_cap){1 + bytes, 1 + bytes, sges, sges, bytes});
