@@ -46,8 +46,9 @@ taker_of(const struct verbs_slot *slot, uint32_t qp_num)
 }
 
 /*
- * A device raises no event for an error that it reports in a completion. A flush tells of an error
- * too, except on iWARP, where an orderly close flushes before it is announced.
+ * Few devices raise an event for an error that they report in a completion. irdma does, and its
+ * vaguer event may come first. A flush tells of an error too, except on iWARP, where an orderly
+ * close flushes before it is announced.
  */
 static void
 close_on_failure(struct verbs_qp *qp, const struct rnic_wc *wc)
@@ -56,15 +57,18 @@ close_on_failure(struct verbs_qp *qp, const struct rnic_wc *wc)
 	const struct rnic_closure why = {RNIC_EVENT_QP_ERROR, -EIO,
 					 flushed ? RNIC_STATUS_GENERAL : wc->status};
 	enum rnic_qp_state state = rnic_qp_state(&qp->base);
+	char reason[RNIC_REASON_SIZE] = VERBS_UNTOLD_ERROR;
 
-	if (state == RNIC_QP_CLOSED || (flushed && verbs_is_iwarp(qp->base.dev)))
+	if (flushed && (state == RNIC_QP_CLOSED || verbs_is_iwarp(qp->base.dev)))
 		return;
-	if (flushed)
-		rnic_report_closed(&qp->base, &why, VERBS_UNTOLD_ERROR);
-	else
-		rnic_report_closed(&qp->base, &why, "a %s failed: %s (vendor error %#x)",
-				   rnic_opcode_name(wc->opcode), rnic_status_name(wc->status),
-				   wc->vendor_error);
+	if (!flushed)
+		snprintf(reason, sizeof(reason), "a %s failed: %s (vendor error %#x)",
+			 rnic_opcode_name(wc->opcode), rnic_status_name(wc->status),
+			 wc->vendor_error);
+	if (!rnic_report_closed(&qp->base, &why, "%s", reason) && !flushed)
+		rnic_report_cause(&qp->base, why.status, reason);
+	if (state == RNIC_QP_CLOSED)
+		return;
 	/* A failed send leaves the receive queue of a UC or UD QP running. */
 	verbs_qp_stop(qp);
 	/* A responder keeps quiet, or its disconnect might overtake the NAK that tells why. */

@@ -185,6 +185,19 @@ rnic_report_closed(struct rnic_qp *qp, const struct rnic_closure *why, const cha
 }
 
 void
+rnic_report_cause(struct rnic_qp *qp, enum rnic_status status, const char *reason)
+{
+	struct rnic_qp_history *history = qp->history;
+
+	pthread_mutex_lock(&qp->dev->events.lock);
+	if (history->closed.queued && history->closed.type == RNIC_EVENT_QP_ERROR) {
+		history->status = status;
+		snprintf(history->reason, sizeof(history->reason), "%s", reason);
+	}
+	pthread_mutex_unlock(&qp->dev->events.lock);
+}
+
+void
 rnic_report_last_wqe(struct rnic_qp *qp)
 {
 	pthread_mutex_lock(&qp->dev->events.lock);

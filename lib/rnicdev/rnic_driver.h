@@ -340,6 +340,9 @@ struct rnic_closure {
 bool rnic_report_closed(struct rnic_qp *qp, const struct rnic_closure *why, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* Gives a better cause to the QP's RNIC_EVENT_QP_ERROR, if the program has not read that yet. */
+void rnic_report_cause(struct rnic_qp *qp, enum rnic_status status, const char *reason);
+
 void rnic_report_last_wqe(struct rnic_qp *qp);
 void rnic_report_srq_limit(struct rnic_srq *srq);
 void rnic_report_cq_wakeup(struct rnic_cq *cq);

@@ -150,7 +150,9 @@ def test_killed_peer_is_noticed(benches, card, victim):
     bench.guest.check(f"kill -KILL $(cat /run/{victim}.pid)")
     assert jobs[victim].wait().returncode == 128 + 9
     done = jobs[survivor].wait()
-    assert done.returncode == 1 and re.search("peer|closed|reset|retry", done.stderr), done.stderr
+    # A card that loses the dead process's memory before it is reset still answers, with a NAK.
+    noticed = re.search("peer|closed|reset|retry|remote operation error", done.stderr)
+    assert done.returncode == 1 and noticed, done.stderr
 
 
 @pytest.mark.parametrize("card", ROCE_CARDS)
