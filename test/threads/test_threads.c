@@ -51,11 +51,15 @@ static bool is_over;
 
 const char *__tsan_default_suppressions(void);
 
-/* These two of DPDK's peek at a ring's volatile tails. Dequeuing, which is checked, follows. */
+/*
+ * Two of DPDK's peek at a ring's volatile tails; dequeuing, which is checked, follows. The third
+ * tries descriptors that other threads may be opening, and the kernel refuses all but the right
+ * one.
+ */
 const char *
 __tsan_default_suppressions(void)
 {
-	return "race_top:^rte_ring_count$\nrace_top:^rte_ring_empty$\n";
+	return "race_top:^rte_ring_count$\nrace_top:^rte_ring_empty$\nrace:^find_interrupt_set$\n";
 }
 
 static void
