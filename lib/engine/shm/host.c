@@ -139,6 +139,9 @@ peer_entered(struct shm_door *door, int fd)
 	shm_channel_accept(door->host, fd);
 }
 
+/* Freed numbers rest, so a few QPs that come and go reach high ones. That must not grow a table. */
+#define USUAL_QP_NUMBERS 32768
+
 static int
 open_host(struct shm_host *host)
 {
@@ -147,8 +150,10 @@ open_host(struct shm_host *host)
 	if (rnic_membarrier_register(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) < 0)
 		return RNIC_FAIL(errno, "the shm link needs membarrier(2), of Linux 4.16: %m");
 	host->shareable = calloc(SHM_MAX_WINDOWS, sizeof(*host->shareable));
-	if (!host->shareable)
+	host->conns.items = calloc(USUAL_QP_NUMBERS, sizeof(*host->conns.items));
+	if (!host->shareable || !host->conns.items)
 		return RNIC_FAIL(ENOMEM, "out of memory for the shm link");
+	host->conns.size = USUAL_QP_NUMBERS;
 	ret = rnic_pages_create_sparse(sizeof(*host->board), -1, &host->board_pages);
 	if (ret < 0)
 		return ret;
