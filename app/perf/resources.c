@@ -10,6 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+#include <rte_common.h>
+
 #include "base/clock.h"
 #include "burst.h"
 #include "common/cli.h"
